@@ -1,0 +1,22 @@
+# The core needs threads alone. Each other dependency switches on the part named beside it.
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+if(HOROLOG_REQUIRE_ALL)
+  set(horolog_need REQUIRED)
+else()
+  set(horolog_need QUIET)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/find)
+find_package(liburing ${horolog_need})       # Wake::io_uring
+find_package(cctz ${horolog_need})           # horolog::cron
+find_package(CLI11 ${horolog_need})          # the horolog command
+find_package(nlohmann_json ${horolog_need})  # the horolog command
+
+foreach(package liburing cctz CLI11 nlohmann_json)
+  if(NOT ${package}_FOUND)
+    message(STATUS "horolog: ${package} was not found, so the part that needs it is left out")
+  endif()
+endforeach()

@@ -1,0 +1,12 @@
+# Defines liburing::liburing. Debian ships no CMake package for it. Installed too, for users of a static horolog.
+find_path(liburing_INCLUDE_DIR liburing.h)
+find_library(liburing_LIBRARY uring)
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(liburing REQUIRED_VARS liburing_LIBRARY liburing_INCLUDE_DIR)
+
+if(liburing_FOUND AND NOT TARGET liburing::liburing)
+  add_library(liburing::liburing UNKNOWN IMPORTED)
+  set_target_properties(liburing::liburing PROPERTIES
+    IMPORTED_LOCATION ${liburing_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${liburing_INCLUDE_DIR})
+endif()

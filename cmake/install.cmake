@@ -1,0 +1,47 @@
+# Installs the libraries and headers, a CMake package and pkg-config files. All of it can be relocated.
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/horolog)
+set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+
+function(horolog_install_library target description requires dependency_flags)
+  install(TARGETS ${target} EXPORT horolog-targets)
+  file(RELATIVE_PATH to_includedir ${pkgconfig_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  # A static library needs its dependencies on every link line, whether or not --static is given.
+  if(BUILD_SHARED_LIBS)
+    set(private_flags ${dependency_flags})
+  else()
+    set(public_flags ${dependency_flags})
+  endif()
+  configure_file(cmake/library.pc.in ${target}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${target}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+set(core_flags "")
+set(static_dependencies "")
+if(liburing_FOUND)
+  set(core_flags -luring)
+  list(APPEND static_dependencies liburing)
+endif()
+horolog_install_library(horolog "${PROJECT_DESCRIPTION}" "" "${core_flags}")
+if(TARGET horolog-cron)
+  list(APPEND static_dependencies cctz)
+  horolog_install_library(horolog-cron "Cron schedules for horolog" "horolog = ${PROJECT_VERSION}" -lcctz)
+endif()
+if(BUILD_SHARED_LIBS)
+  set(static_dependencies "")
+endif()
+
+if(TARGET horolog-cli)
+  file(RELATIVE_PATH to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(horolog-cli PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libdir}")
+  install(TARGETS horolog-cli)
+endif()
+
+install(DIRECTORY include/horolog TYPE INCLUDE)
+install(EXPORT horolog-targets NAMESPACE horolog:: DESTINATION ${package_dir})
+configure_file(cmake/horolog-config.cmake.in horolog-config.cmake @ONLY)
+write_basic_package_version_file(horolog-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/horolog-config.cmake ${PROJECT_BINARY_DIR}/horolog-config-version.cmake
+        DESTINATION ${package_dir})
+install(DIRECTORY cmake/find DESTINATION ${package_dir})

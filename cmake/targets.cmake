@@ -1,0 +1,34 @@
+# How this project declares its libraries and programs.
+
+# Private, so that a consumer's own code is never held to our warnings.
+function(horolog_set_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                         $<$<BOOL:${HOROLOG_WERROR}>:-Werror>)
+endfunction()
+
+# A library that consumers know as horolog::<public_name>, however they obtain it.
+function(horolog_add_library target public_name)
+  add_library(${target})
+  add_library(horolog::${public_name} ALIAS ${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  # Position independence would otherwise stop the compiler from inlining within the library.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${public_name}
+    POSITION_INDEPENDENT_CODE ON
+    INSTALL_RPATH "$ORIGIN"
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  horolog_set_warnings(${target})
+endfunction()
+
+# horolog_add_program(<target> SOURCES <file>... [LIBRARIES <library>...])
+function(horolog_add_program target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE horolog::horolog ${arg_LIBRARIES})
+  horolog_set_warnings(${target})
+endfunction()

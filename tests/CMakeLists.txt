@@ -1,0 +1,20 @@
+find_package(doctest REQUIRED)
+include(doctest)
+
+add_library(test-support OBJECT support/main.cpp)
+target_link_libraries(test-support PUBLIC horolog::horolog doctest::doctest)
+target_include_directories(test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(test-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)
+# The library is what is under test; optimising the tests too would triple the time to build them.
+target_compile_options(test-support PUBLIC $<$<CONFIG:Release>:-Og>)
+horolog_set_warnings(test-support)
+
+# horolog_add_tests(<name> SOURCES <file>... [LIBRARIES <library>...])
+# Each test case becomes a CTest test, and so runs in a process of its own.
+function(horolog_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  horolog_add_program(test-${name} SOURCES ${arg_SOURCES} LIBRARIES test-support ${arg_LIBRARIES})
+  doctest_discover_tests(test-${name} TEST_PREFIX "${name}: " ADD_LABELS 0 PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_subdirectory(time)

@@ -1,0 +1,29 @@
+// What every test file needs: doctest, chrono literals, and readable times in failure messages.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <chrono>
+
+using namespace std::chrono_literals;
+
+namespace horolog::test {
+
+// Ends this test's process so that CTest reports it as skipped, not as passed.
+[[noreturn]] void skip(const char* reason);
+
+}  // namespace horolog::test
+
+template <class Rep, class Period>
+struct doctest::StringMaker<std::chrono::duration<Rep, Period>> {
+  static String convert(std::chrono::duration<Rep, Period> span) {
+    return toString(std::chrono::duration_cast<std::chrono::nanoseconds>(span).count()) + "ns";
+  }
+};
+
+template <class Clock, class Span>
+struct doctest::StringMaker<std::chrono::time_point<Clock, Span>> {
+  static String convert(std::chrono::time_point<Clock, Span> time) {
+    return toString(time.time_since_epoch());
+  }
+};

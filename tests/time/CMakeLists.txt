@@ -1,0 +1,1 @@
+horolog_add_tests(time SOURCES time_test.cpp)
