@@ -1,1 +1,2 @@
 add_subdirectory(time)
+add_subdirectory(queue)

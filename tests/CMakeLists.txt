@@ -18,3 +18,4 @@ function(horolog_add_tests name)
 endfunction()
 
 add_subdirectory(time)
+add_subdirectory(queue)

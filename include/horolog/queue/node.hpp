@@ -1,0 +1,87 @@
+// What a Heap or a Wheel orders. Derive from it, and cast the nodes that come due back to your own type.
+// Order:    by deadline, then by when each node was last scheduled.
+// Lifetime: a node is in one queue at a time. Remove it before you destroy it, unless its queue went first.
+#pragma once
+
+#include <cstdint>
+
+#include <horolog/time/nanos.hpp>
+
+namespace horolog::queue {
+
+class Node {
+ public:
+  Node() noexcept = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node() = default;
+
+  [[nodiscard]] bool queued() const noexcept { return place() != idle; }
+
+  // As last scheduled; it is still there after the node has left its queue.
+  [[nodiscard]] Nanos deadline() const noexcept { return deadline_; }
+
+  // Sequence numbers wrap, so they are compared by their difference. Ties therefore keep their order as long
+  // as fewer than 2^50 other schedulings lie between the two.
+  [[nodiscard]] bool precedes(const Node& other) const noexcept {
+    if (deadline_ != other.deadline_) return deadline_ < other.deadline_;
+    return static_cast<std::int64_t>(tag_ - other.tag_) < 0;
+  }
+
+ private:
+  friend class Heap;
+  friend class Sequence;
+  friend class Sorter;
+  friend class Wheel;
+
+  // Where a node is: one of the wheel's slots, or one of these.
+  static constexpr unsigned slot_count = 4096;
+  static constexpr unsigned idle = slot_count;
+  static constexpr unsigned in_heap = slot_count + 1;
+  static constexpr unsigned in_list = slot_count + 2;  // sorted and nearly due, or never due
+  static constexpr unsigned place_count = slot_count + 3;
+  static constexpr std::uint64_t place_mask = 2 * slot_count - 1;
+
+  [[nodiscard]] unsigned place() const noexcept { return static_cast<unsigned>(tag_ & place_mask); }
+  [[nodiscard]] std::uint64_t stamp() const noexcept { return tag_ & ~place_mask; }
+  void move_to(unsigned place) noexcept { tag_ = stamp() | place; }
+
+  Node* next_ = nullptr;  // in a heap: the right sibling if there is one, else the parent
+  union {
+    Node** link_ = nullptr;  // in a list: the pointer that points at this node
+    Node* child_;            // in a heap: the left child
+  };
+  Nanos deadline_ = 0;
+  std::uint64_t tag_ = idle;  // the sequence number above, the place below
+};
+
+// Counts a queue's schedulings. A copy marks a moment in that queue's history.
+class Sequence {
+ public:
+  explicit Sequence(std::uint64_t start = 0) noexcept : stamp_(start * step) {}
+
+  // Whether `node` was scheduled after `mark` was copied from this sequence.
+  [[nodiscard]] bool issued_since(Sequence mark, const Node& node) const noexcept {
+    return node.stamp() - mark.stamp_ < stamp_ - mark.stamp_;
+  }
+
+  [[nodiscard]] std::uint64_t count_since(Sequence mark) const noexcept {
+    return (stamp_ - mark.stamp_) / step;
+  }
+
+ private:
+  friend class Heap;
+  friend class Wheel;
+
+  static constexpr std::uint64_t step = Node::place_mask + 1;
+
+  std::uint64_t issue() noexcept {
+    const std::uint64_t stamp = stamp_;
+    stamp_ = stamp + step;
+    return stamp;
+  }
+
+  std::uint64_t stamp_;
+};
+
+}  // namespace horolog::queue

@@ -1,0 +1,207 @@
+// A hierarchical timing wheel of caller-owned nodes, in exact order. Tuned for timers that are mostly
+// restarted or cancelled.
+// Timing:  a node is never due early, and one whose deadline is `never` is never due.
+//          next_wake() may be early after a removal or a postponement, but is never late.
+// Threads: one at a time; nothing here locks, allocates or reads a clock.
+// Cost:    O(1) per node. The object takes 545 KiB, of which only what is used is touched.
+//
+// A slot is only a bucket: nodes keep their exact deadlines. A slot that comes up is spread over finer
+// levels or, once it is narrow, sorted into the run. A heap takes what arrives while a run is under way.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include <horolog/queue/heap.hpp>
+#include <horolog/queue/node.hpp>
+
+namespace horolog::queue {
+
+class Wheel {
+ public:
+  explicit Wheel(Nanos now = 0, Sequence sequence = Sequence()) noexcept;
+  Wheel(const Wheel&) = delete;
+  Wheel& operator=(const Wheel&) = delete;
+  ~Wheel() = default;
+
+  // Queues the node, or moves it if it is queued already. Returns whether it was.
+  bool schedule(Node& node, Nanos deadline) noexcept {
+    return try_postpone(node, deadline) || refile(node, deadline);
+  }
+
+  // Returns whether the node was queued.
+  bool remove(Node& node) noexcept {
+    if (!node.queued()) return false;
+    unlink(node);
+    node.tag_ = Node::idle;
+    --size_;
+    return true;
+  }
+
+  // The first node in order if it is due by `now`, or null. It stays queued.
+  [[nodiscard]] Node* due(Nanos now) noexcept {
+    for (now = earlier_of(now, never - 1);; take_first_slot()) {
+      Node* const first = first_sorted();
+      // Strictly earlier, because a slot may hold a tie that was scheduled before.
+      if (first != nullptr && first->deadline_ < slots_start_) return first->deadline_ <= now ? first : nullptr;
+      if (slots_start_ > now) return nullptr;
+    }
+  }
+
+  // Removes and returns the first node if it is due by `now`. Call it until it returns null.
+  Node* pop_due(Nanos now) noexcept {
+    Node* const first = due(now);
+    if (first != nullptr) {
+      remove(*first);
+    } else {
+      advance(now);
+    }
+    return first;
+  }
+
+  // Notes the present, and does a bounded share of the work that the coming slots need, so that no later call
+  // has to do it all. For callers of due(); pop_due() does this itself.
+  void advance(Nanos now) noexcept;
+
+  // No node is due before this time.
+  [[nodiscard]] Nanos next_wake() noexcept;
+
+  // Some queued node, or null: for emptying the wheel without ordering it.
+  [[nodiscard]] Node* any() noexcept;
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] Sequence sequence() const noexcept { return sequence_; }
+
+  // A slow scan of everything, for tests.
+  [[nodiscard]] bool invariants_hold() const noexcept;
+
+  // The two halves of schedule(), for a caller that has work to do only when next_wake() may have moved.
+  // A node whose slot comes up in time for its new deadline stays there, and no other node is touched.
+  bool try_postpone(Node& node, Nanos deadline) noexcept {
+    const unsigned place = node.place();
+    if (deadline <= earliest_[place]) return false;
+    node.deadline_ = deadline;
+    node.tag_ = sequence_.issue() | place;
+    return true;
+  }
+
+  bool refile(Node& node, Nanos deadline) noexcept {
+    const bool was_queued = node.queued();
+    if (was_queued) {
+      unlink(node);
+    } else {
+      ++size_;
+    }
+    node.deadline_ = deadline;
+    file(node, deadline, sequence_.issue());
+    return was_queued;
+  }
+
+ private:
+  // Slots are 1 ns, 64 ns, 16 us, 4 ms, 1 s, 5 min, 20 h and 7 months wide. A level's ring spans two slots of
+  // the level above, so the next of those can be spread out while the current one is still in use.
+  static constexpr unsigned level_count = 8;
+  static constexpr unsigned ring_size = Node::slot_count / level_count;
+  static constexpr unsigned coarsest_sorted_level = 2;
+
+  // A slot is several lists, walked together so that their cache misses overlap.
+  static constexpr unsigned lane_count = 16;
+  using Lanes = std::array<Node*, lane_count>;
+
+  static constexpr unsigned shift_of(unsigned level) noexcept { return level == 0 ? 0 : 8 * level - 2; }
+
+  // The finest level whose ring reaches that far. The extra 1/256 keeps a node out of the cursor's own slot.
+  static constexpr unsigned level_for(std::uint64_t distance) noexcept {
+    const auto level = static_cast<unsigned>(std::bit_width((distance + (distance >> 8)) | 1)) / 8;
+    return level < level_count ? level : level_count - 1;
+  }
+
+  static constexpr unsigned slot_for(unsigned level, Nanos time) noexcept {
+    return level * ring_size + static_cast<unsigned>(time >> shift_of(level)) % ring_size;
+  }
+
+  void file(Node& node, Nanos deadline, std::uint64_t stamp) noexcept {
+    if (deadline < cursor_ || deadline == never) [[unlikely]] {
+      file_outside_slots(node, stamp);
+      return;
+    }
+    const unsigned slot = slot_for(level_for(static_cast<std::uint64_t>(deadline - cursor_)), deadline);
+    if (deadline < earliest_[slot]) lower_earliest(slot, deadline);
+    node.tag_ = stamp | slot;
+    push(slots_[slot][stamp / Sequence::step % lane_count], node);
+  }
+
+  void lower_earliest(unsigned slot, Nanos deadline) noexcept {
+    if (earliest_[slot] == never) open(slot);
+    earliest_[slot] = deadline;
+    if (deadline < slots_start_) {
+      slots_start_ = deadline;
+      first_slot_ = slot;
+    }
+  }
+
+  static void push(Node*& head, Node& node) noexcept {
+    Node* const second = head;
+    node.next_ = second;
+    node.link_ = &head;
+    second->link_ = &node.next_;
+    head = &node;
+  }
+
+  void unlink(Node& node) noexcept {
+    if (node.place() == Node::in_heap) [[unlikely]] {
+      heap_.remove(node);
+      return;
+    }
+    Node* const next = node.next_;
+    Node** const link = node.link_;
+    *link = next;
+    next->link_ = link;
+  }
+
+  [[nodiscard]] Node* first_sorted() const noexcept {
+    Node* const top = heap_.top();
+    if (run_ == &end_) return top;
+    __builtin_prefetch(run_->next_, 1);
+    return top != nullptr && top->precedes(*run_) ? top : run_;
+  }
+
+  void file_outside_slots(Node& node, std::uint64_t stamp) noexcept;
+  void open(unsigned slot) noexcept;
+  void close(unsigned slot) noexcept;
+  [[nodiscard]] Node* any_in(unsigned slot) const noexcept;
+  [[nodiscard]] unsigned first_open_slot(unsigned level) const noexcept;
+  void find_first_slot() noexcept;
+  void close_empty_first_slots() noexcept;
+  template <class Visit>
+  std::size_t take_from(unsigned slot, std::size_t limit, Visit visit) noexcept;
+  std::size_t spread(unsigned slot, std::size_t limit) noexcept;
+  void take_first_slot() noexcept;
+  void add_to_sorted(Node* batch, std::size_t count) noexcept;
+
+  Sequence sequence_;
+  std::size_t size_ = 0;
+  Nanos cursor_;               // distances are measured from here; not negative, and at most slots_start_
+  Nanos slots_start_ = never;  // the least of earliest_
+  unsigned first_slot_ = 0;    // where that is
+
+  Node end_;                    // ends every list, so that linking needs no test for null
+  Node* run_ = &end_;           // sorted
+  std::size_t run_length_ = 0;  // when it was sorted
+  Heap heap_;
+  Node* never_due_ = &end_;
+
+  Sequence advanced_at_;        // with taken_, how busy the wheel has been since advance()
+  std::size_t taken_ = 0;
+
+  // A slot is open from its first node until it is found empty. Only then are its lanes initialised.
+  std::uint64_t open_words_ = 0;  // which of open_ are not zero
+  std::array<std::uint64_t, Node::slot_count / 64> open_{};
+  std::array<Nanos, Node::place_count> earliest_;  // at most any deadline in the slot; `never` unless open
+  alignas(64) std::array<Lanes, Node::slot_count> slots_;
+};
+
+}  // namespace horolog::queue

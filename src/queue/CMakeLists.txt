@@ -1,0 +1,1 @@
+target_sources(horolog PRIVATE heap.cpp invariants.cpp sorter.cpp wheel.cpp)

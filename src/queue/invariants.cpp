@@ -1,0 +1,65 @@
+// The queues' invariants, as slow and obvious scans.
+
+#include <horolog/queue/heap.hpp>
+#include <horolog/queue/wheel.hpp>
+
+namespace horolog::queue {
+
+bool Heap::invariants_hold() const noexcept {
+  std::size_t count = 0;
+  for (const Node* node = root_; node != nullptr;) {
+    if (++count > size_ || node->place() != Node::in_heap) return false;
+    const auto [left, right] = children_of(*node);
+    for (const Node* child : {left, right}) {
+      if (child != nullptr && (parent_of(*child) != node || !node->precedes(*child))) return false;
+    }
+    if (left != nullptr) {
+      node = left;
+      continue;
+    }
+    // Climb to the nearest node that has a right sibling. A skew heap can be too deep for recursion.
+    while (node != root_ && node->next_ == parent_of(*node)) node = node->next_;
+    node = node == root_ ? nullptr : node->next_;
+  }
+  return count == size_;
+}
+
+bool Wheel::invariants_hold() const noexcept {
+  std::size_t count = heap_.size();
+  const auto list_holds = [&](Node* const& head, unsigned place, auto node_holds) {
+    for (Node* const* link = &head; *link != &end_; link = &(*link)->next_) {
+      const Node& node = **link;
+      if (++count > size_ || node.link_ != link || node.place() != place || !node_holds(node)) return false;
+    }
+    return true;
+  };
+  const auto slot_holds = [&](unsigned slot) {
+    const unsigned level = slot / ring_size;
+    const Nanos earliest = earliest_[slot];
+    const Nanos ahead = (earliest >> shift_of(level)) - (cursor_ >> shift_of(level));
+    if (earliest < cursor_ || ahead >= ring_size || slot_for(level, earliest) != slot) return false;
+    for (Node* const& head : slots_[slot]) {
+      if (!list_holds(head, slot, [&](const Node& node) { return node.deadline_ >= earliest; })) return false;
+    }
+    return true;
+  };
+
+  Nanos least = never;
+  for (unsigned slot = 0; slot < Node::slot_count; ++slot) {
+    const std::uint64_t word = open_[slot / 64];
+    const bool is_open = (word >> (slot % 64) & 1) != 0;
+    if (is_open != (earliest_[slot] != never) || (word != 0) != ((open_words_ >> (slot / 64) & 1) != 0)) {
+      return false;
+    }
+    if (is_open && !slot_holds(slot)) return false;
+    least = earlier_of(least, earliest_[slot]);
+  }
+
+  const auto in_order = [&](const Node& node) { return node.next_ == &end_ || node.precedes(*node.next_); };
+  const auto is_never_due = [](const Node& node) { return node.deadline_ == never; };
+  return cursor_ >= 0 && least == slots_start_ && (least == never || earliest_[first_slot_] == least) &&
+         list_holds(run_, Node::in_list, in_order) && list_holds(never_due_, Node::in_list, is_never_due) &&
+         heap_.invariants_hold() && count == size_;
+}
+
+}  // namespace horolog::queue

@@ -1,0 +1,219 @@
+#include <horolog/queue/wheel.hpp>
+
+#include <algorithm>
+#include <limits>
+
+#include "queue/sorter.hpp"
+
+namespace horolog::queue {
+namespace {
+
+constexpr std::size_t everything = std::numeric_limits<std::size_t>::max();
+
+// A narrow slot with more nodes than this is spread further, so that what is sorted stays in the cache.
+constexpr std::size_t largest_batch = 4096;
+
+// advance() keeps ahead by moving two nodes for each one scheduled or taken, within these bounds.
+constexpr std::size_t least_share = 128;
+constexpr std::size_t greatest_share = 2048;
+
+constexpr std::uint64_t bit(unsigned index) noexcept { return std::uint64_t{1} << index; }
+
+constexpr unsigned lowest_bit(std::uint64_t bits) noexcept {
+  return static_cast<unsigned>(std::countr_zero(bits));
+}
+
+}  // namespace
+
+Wheel::Wheel(Nanos now, Sequence sequence) noexcept
+    : sequence_(sequence), cursor_(later_of(now, 0)), advanced_at_(sequence) {
+  earliest_.fill(never);
+}
+
+void Wheel::file_outside_slots(Node& node, std::uint64_t stamp) noexcept {
+  node.tag_ = stamp | Node::in_list;
+  if (node.deadline_ == never) {
+    push(never_due_, node);
+  } else {
+    heap_.adopt(node);
+  }
+}
+
+void Wheel::open(unsigned slot) noexcept {
+  slots_[slot].fill(&end_);
+  open_[slot / 64] |= bit(slot % 64);
+  open_words_ |= bit(slot / 64);
+}
+
+// The caller must find_first_slot() afterwards.
+void Wheel::close(unsigned slot) noexcept {
+  earliest_[slot] = never;
+  open_[slot / 64] &= ~bit(slot % 64);
+  if (open_[slot / 64] == 0) open_words_ &= ~bit(slot / 64);
+}
+
+Node* Wheel::any_in(unsigned slot) const noexcept {
+  for (Node* const head : slots_[slot]) {
+    if (head != &end_) return head;
+  }
+  return nullptr;
+}
+
+// Going round the ring from the cursor. Requires that the level has one.
+unsigned Wheel::first_open_slot(unsigned level) const noexcept {
+  const unsigned from = slot_for(level, cursor_);
+  if (const std::uint64_t ahead = open_[from / 64] >> (from % 64)) return from + lowest_bit(ahead);
+  const std::uint64_t words = open_words_ & (std::uint64_t{0xff} << (8 * level));
+  const std::uint64_t later_words = words & (~std::uint64_t{1} << (from / 64));
+  const unsigned word = lowest_bit(later_words != 0 ? later_words : words);
+  return word * 64 + lowest_bit(open_[word]);
+}
+
+void Wheel::find_first_slot() noexcept {
+  static_assert(ring_size == 8 * 64, "each level has one byte of open_words_");
+  slots_start_ = never;
+  for (std::uint64_t words = open_words_; words != 0;) {
+    const unsigned level = lowest_bit(words) / 8;
+    words &= ~(std::uint64_t{0xff} << (8 * level));
+    const unsigned slot = first_open_slot(level);
+    if (earliest_[slot] < slots_start_) {
+      slots_start_ = earliest_[slot];
+      first_slot_ = slot;
+    }
+  }
+}
+
+void Wheel::close_empty_first_slots() noexcept {
+  while (open_words_ != 0 && any_in(first_slot_) == nullptr) {
+    close(first_slot_);
+    find_first_slot();
+  }
+}
+
+// Unlinks up to `limit` nodes and hands each to `visit`, which must not put it back into this slot.
+// The lanes take turns, so each node has been prefetched while the other lanes were served.
+template <class Visit>
+std::size_t Wheel::take_from(unsigned slot, std::size_t limit, Visit visit) noexcept {
+  Lanes turns;
+  std::size_t taken = 0;
+  std::size_t reached = 0;
+  const auto reach = [&](Node* node) {
+    __builtin_prefetch(node, 1);
+    turns[reached % lane_count] = node;
+    reached += node != &end_ ? 1 : 0;
+  };
+
+  for (Node* const head : slots_[slot]) reach(head);
+  while (taken != reached && taken != limit) {
+    Node& node = *turns[taken++ % lane_count];
+    reach(node.next_);
+    visit(node);
+  }
+
+  if (taken == reached) {
+    close(slot);
+  } else {
+    slots_[slot].fill(&end_);
+    for (std::size_t turn = taken; turn != reached; ++turn) {
+      Node*& head = slots_[slot][turn % lane_count];
+      head = turns[turn % lane_count];
+      head->link_ = &head;
+    }
+  }
+  return taken;
+}
+
+// Requires that the whole slot is within reach of the finer levels.
+std::size_t Wheel::spread(unsigned slot, std::size_t limit) noexcept {
+  return take_from(slot, limit, [this](Node& node) { file(node, node.deadline_, node.stamp()); });
+}
+
+void Wheel::take_first_slot() noexcept {
+  const unsigned slot = first_slot_;
+  const unsigned level = slot / ring_size;
+  cursor_ = slots_start_;
+  if (level > coarsest_sorted_level) {
+    spread(slot, everything);
+    find_first_slot();
+    return;
+  }
+
+  const Nanos last = earlier_of(cursor_ | static_cast<Nanos>(bit(shift_of(level)) - 1), never - 1);
+  Node* batch = nullptr;
+  std::size_t count = 0;
+  taken_ += take_from(slot, level == 0 ? everything : largest_batch, [&](Node& node) {
+    if (node.deadline_ > last) {
+      file(node, node.deadline_, node.stamp());  // it was postponed
+    } else {
+      node.next_ = batch;
+      batch = &node;
+      ++count;
+    }
+  });
+
+  if (earliest_[slot] != never) {  // too many to sort
+    spread(slot, everything);
+    while (batch != nullptr) {
+      Node& node = *batch;
+      batch = node.next_;
+      file(node, node.deadline_, node.stamp());
+    }
+  } else if (batch != nullptr) {
+    add_to_sorted(batch, count);
+  }
+  find_first_slot();
+}
+
+// There is one run. If it is still under way, the smaller of the two goes to the heap.
+void Wheel::add_to_sorted(Node* batch, std::size_t count) noexcept {
+  const bool keep_run = run_ != &end_ && count <= run_length_;
+  for (Node* node = keep_run ? batch : run_; node != nullptr && node != &end_;) {
+    Node* const next = node->next_;
+    heap_.adopt(*node);
+    node = next;
+  }
+  if (keep_run) return;
+  *Sorter::append_sorted(batch, &run_) = &end_;
+  run_length_ = count;
+}
+
+void Wheel::advance(Nanos now) noexcept {
+  const std::size_t activity = taken_ + sequence_.count_since(advanced_at_);
+  taken_ = 0;
+  advanced_at_ = sequence_;
+  if (open_words_ == 0) {
+    cursor_ = later_of(now, 0);
+    return;
+  }
+  cursor_ = later_of(cursor_, earlier_of(now, slots_start_));
+
+  const std::size_t share = std::min(least_share + 2 * activity, greatest_share);
+  std::size_t moved = 0;
+  bool touched = false;
+  for (unsigned level = coarsest_sorted_level + 1; level < level_count; ++level) {
+    const auto width = static_cast<Nanos>(bit(shift_of(level)));
+    for (const Nanos time : {cursor_, saturating_add(cursor_, width)}) {
+      const unsigned slot = slot_for(level, time);
+      if (earliest_[slot] == never || moved == share) continue;
+      if (level_for(static_cast<std::uint64_t>((time | (width - 1)) - cursor_)) >= level) continue;
+      moved += spread(slot, share - moved);
+      touched = true;
+    }
+  }
+  if (touched) find_first_slot();
+}
+
+Nanos Wheel::next_wake() noexcept {
+  close_empty_first_slots();
+  const Node* const first = first_sorted();
+  return earlier_of(first != nullptr ? first->deadline_ : never, slots_start_);
+}
+
+Node* Wheel::any() noexcept {
+  if (Node* const first = first_sorted()) return first;
+  if (never_due_ != &end_) return never_due_;
+  close_empty_first_slots();
+  return open_words_ != 0 ? any_in(first_slot_) : nullptr;
+}
+
+}  // namespace horolog::queue

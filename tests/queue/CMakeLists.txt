@@ -1,0 +1,1 @@
+horolog_add_tests(queue SOURCES queue_test.cpp)
