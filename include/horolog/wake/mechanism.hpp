@@ -1,0 +1,40 @@
+// The ways in which the kernel can wake a scheduler, and the clocks it can follow.
+// docs/wake.md says how to choose; `horolog probe` measures them on your machine.
+#pragma once
+
+#include <array>
+
+namespace horolog {
+
+enum class Wake {
+  automatic,
+  timerfd,
+  epoll,
+  poll,
+  select,
+  futex,
+  io_uring,
+  posix_signal,
+  posix_thread,
+  itimer
+};
+
+enum class ClockId {
+  monotonic,    // stands still while the machine is suspended
+  boottime,     // counts a suspend too
+  process_cpu,  // the CPU time of all this process's threads
+};
+
+// Every Wake but `automatic`.
+inline constexpr std::array all_mechanisms{Wake::timerfd,      Wake::epoll,        Wake::poll,
+                                           Wake::select,       Wake::futex,        Wake::io_uring,
+                                           Wake::posix_signal, Wake::posix_thread, Wake::itimer};
+
+// Whether a scheduler could be made with this pair now. It tries; constructing one tells you why not.
+[[nodiscard]] bool available(Wake wake, ClockId clock = ClockId::monotonic) noexcept;
+
+// The enumerator's name.
+[[nodiscard]] const char* name_of(Wake wake) noexcept;
+[[nodiscard]] const char* name_of(ClockId clock) noexcept;
+
+}  // namespace horolog

@@ -1,0 +1,51 @@
+// All that one driver asks of the kernel: a waker, spinning for the last stretch, and a wall-clock alarm.
+// Threads: as for Waker. The wall alarm is the caller's to guard; a wait does not touch it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "wake/waker.hpp"
+#include "wake/wall_alarm.hpp"
+
+namespace horolog::wake {
+
+class Waiter {
+ public:
+  Waiter(std::unique_ptr<Waker> waker, ClockId clock, Nanos spin) noexcept
+      : waker_(std::move(waker)), clock_(clock), spin_(spin) {}
+
+  void wait_until(Nanos deadline);
+
+  void interrupt() noexcept {
+    interrupted_.store(true, std::memory_order_relaxed);
+    waker_->interrupt();
+  }
+
+  // These two throw std::system_error if the mechanism cannot serve them.
+  [[nodiscard]] Pollable& pollable();
+  void open_wall_alarm();
+
+  [[nodiscard]] WallAlarm& wall_alarm() noexcept { return wall_alarm_; }
+
+  // A fork handler cannot report a failure, so ensure_open() tries again and throws.
+  void after_fork() noexcept;
+  void ensure_open() {
+    if (!is_open_) [[unlikely]]
+      reopen();
+  }
+
+ private:
+  void reopen();
+  void watch_wall_alarm();
+
+  std::unique_ptr<Waker> waker_;
+  ClockId clock_;
+  Nanos spin_;
+  std::atomic<bool> interrupted_{false};  // only ends a spin; the caller's lock publishes the reason
+  WallAlarm wall_alarm_;
+  bool has_wall_alarm_ = false;
+  bool is_open_ = true;
+};
+
+}  // namespace horolog::wake
