@@ -1,13 +1,21 @@
 find_package(doctest REQUIRED)
 include(doctest)
 
-add_library(test-support OBJECT support/main.cpp)
+add_library(test-support OBJECT support/driver.cpp support/main.cpp)
 target_link_libraries(test-support PUBLIC horolog::horolog doctest::doctest)
 target_include_directories(test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)
 # The library is what is under test; optimising the tests too would triple the time to build them.
 target_compile_options(test-support PUBLIC $<$<CONFIG:Release>:-Og>)
 horolog_set_warnings(test-support)
+
+# For support/allocations.hpp. It sees the library's allocations only where that is linked statically.
+add_library(test-allocations OBJECT support/allocations.cpp)
+target_link_libraries(test-allocations PRIVATE test-support)
+foreach(symbol _Znwm _ZnwmSt11align_val_t _ZdlPv _ZdlPvm _ZdlPvSt11align_val_t _ZdlPvmSt11align_val_t)
+  target_link_options(test-allocations INTERFACE LINKER:--wrap=${symbol})
+endforeach()
+horolog_set_warnings(test-allocations)
 
 # horolog_add_tests(<name> SOURCES <file>... [LIBRARIES <library>...])
 # Each test case becomes a CTest test, and so runs in a process of its own.
@@ -19,3 +27,4 @@ endfunction()
 
 add_subdirectory(time)
 add_subdirectory(queue)
+add_subdirectory(sched)

@@ -1,0 +1,13 @@
+// Everything but <horolog/cron.hpp> and <horolog/adapters/>.
+#pragma once
+
+#include <horolog/loop.hpp>
+#include <horolog/queue.hpp>
+#include <horolog/runtime.hpp>
+#include <horolog/scheduler.hpp>
+#include <horolog/sim.hpp>
+#include <horolog/sleep.hpp>
+#include <horolog/ticker.hpp>
+#include <horolog/time.hpp>
+#include <horolog/timer.hpp>
+#include <horolog/wall_timer.hpp>

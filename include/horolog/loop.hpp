@@ -1,0 +1,97 @@
+// The single-threaded driver, and the fastest: you run it, or your own event loop does.
+// Threads:  it and its timers belong to one thread at a time, which a debug build checks. Only post() and
+//           stop() may come from others.
+// Turns:    a turn reads the clock once and runs what was due by then. What it starts runs in a later turn.
+// Errors:   an exception from a callback leaves run() or poll() with every timer intact. Driving a Loop from
+//           its own callback throws std::logic_error.
+// Lifetime: it may be destroyed before its timers, and from a callback. A forked child's Loop carries on.
+//
+//   horolog::Loop loop;
+//   loop.set_timeout(1s, [] { std::puts("done"); });
+//   loop.run();
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <horolog/scheduler.hpp>
+#include <horolog/wake/mechanism.hpp>
+
+namespace horolog {
+namespace detail {
+class LoopEngine;
+}
+
+struct LoopOptions {
+  Wake wake = Wake::automatic;
+  ClockId clock = ClockId::monotonic;
+  Duration spin{};  // how long before each deadline to stop sleeping and spin
+};
+
+// For an adapter whose host must know whether the Loop has work: see <horolog/adapters/>.
+// None of these may call back into the Loop.
+class LoopHost {
+ public:
+  // On the Loop's thread: whether anything is pending has changed, by a start, a stop or a poll().
+  virtual void on_pending_changed(bool any_pending) noexcept = 0;
+
+  // On the poster's thread, under a lock that set_host() takes too: the next poll() has a post to run.
+  virtual void on_posted() noexcept {}
+
+  // The Loop is being destroyed, and fd() is about to be closed.
+  virtual void on_loop_destroyed() noexcept = 0;
+
+ protected:
+  ~LoopHost() = default;
+};
+
+class Loop : public Scheduler {
+ public:
+  explicit Loop(LoopOptions options = {});
+  ~Loop() override;
+
+  // Until nothing is pending or posted, or stop(). The Loop may then be destroyed at once.
+  void run();
+
+  // Until stop().
+  void run_forever();
+
+  // For the whole span, or until stop().
+  void run_for(Duration span);
+  void run_until(AnyTimePoint end);
+
+  // Blocks until something has run, or stop(). Returns how many callbacks ran: 0 at once if none is pending.
+  std::size_t run_once();
+
+  // One turn, without blocking. Returns how many callbacks ran.
+  std::size_t poll(std::size_t limit = SIZE_MAX);
+
+  // Ends the current run after the current callback, or else the next run. Timers stay pending.
+  void stop() noexcept;
+
+  // The clock as read for the latest turn: start_at(turn_time() + d) saves a clock read.
+  [[nodiscard]] TimePoint turn_time() const noexcept { return to_time_point(core_.turn_time()); }
+
+  // For a host loop: readable whenever poll() has work, and quiet after a poll() that left none.
+  // Do not read or close it. Throws std::system_error unless the mechanism is timerfd, the default.
+  [[nodiscard]] int fd();
+
+  // Or hand this to the host's wait: rounded up, and -1 for none. Another thread's post() cannot end that
+  // wait.
+  [[nodiscard]] int timeout_ms() noexcept;
+
+  // Null removes the host. A new one is told at once if anything is pending.
+  // Throws std::logic_error if there is one already, and what fd() throws.
+  void set_host(LoopHost* host);
+
+  // For tests: takes over an engine that has a clock and a waker of their own.
+  explicit Loop(detail::LoopEngine& engine) noexcept;
+
+ private:
+  [[nodiscard]] detail::LoopEngine& engine() const noexcept;
+
+  detail::Core& core_;
+  detail::Engine* engine_;
+};
+
+}  // namespace horolog

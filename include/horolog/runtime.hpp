@@ -1,0 +1,80 @@
+// The threaded driver: callbacks run on the library's own threads.
+// Threads:  thread-safe throughout. Each shard has a lock, a queue and a thread that starts on first use.
+//           A timer joins the shard of the thread that constructs it; in a callback, that callback's shard.
+//           Order holds within a shard, and callbacks of different shards run concurrently.
+// Errors:   an exception from a callback goes to on_error, or ends the program as it would on a std::thread.
+// Lifetime: the destructor waits for running callbacks and drops the rest. It may be called from a callback.
+//           A forked child's Runtime forgets what was pending or running, and accepts new timers.
+//
+//   horolog::Runtime runtime;
+//   horolog::Timer watchdog(runtime, 5s, [] { std::abort(); });
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <exception>
+#include <functional>
+
+#include <horolog/scheduler.hpp>
+#include <horolog/wake/mechanism.hpp>
+
+namespace horolog {
+
+struct RuntimeOptions {
+  std::size_t shards = 0;  // at most 64; 0 means one per core, or one in all with Wake::itimer
+  Wake wake = Wake::automatic;
+  ClockId clock = ClockId::monotonic;
+  Duration spin{};  // how long before each deadline to spin instead of sleep
+  std::function<void(std::exception_ptr)> on_error{};  // on a shard's thread, and on several at once
+};
+
+class Runtime : public Scheduler {
+ public:
+  static constexpr std::size_t max_shards = 64;
+
+  explicit Runtime(RuntimeOptions options = {});
+  ~Runtime() override;
+
+  // It has one shard, so its callbacks run one at a time. It is never destroyed, so it can be used in static
+  // construction and destruction.
+  static Runtime& global();
+
+  // Until nothing is pending or running. Throws std::logic_error from one of this Runtime's callbacks.
+  void wait_idle();
+
+  [[nodiscard]] std::size_t shards() const noexcept { return shard_count_; }
+
+ private:
+  std::array<detail::Engine*, max_shards> shards_{};
+  std::size_t shard_count_ = 0;
+};
+
+// JavaScript's timers, on Runtime::global().
+
+template <CallableWithNoArguments F>
+TimerId set_timeout(Duration delay, F&& callback) {
+  return Runtime::global().set_timeout(delay, std::forward<F>(callback));
+}
+
+template <CallableWithTickOrNothing F>
+TimerId set_interval(Duration period, F&& callback) {
+  return Runtime::global().set_interval(period, std::forward<F>(callback));
+}
+
+inline bool clear(TimerId id) { return id && Runtime::global().clear(id); }
+
+// The same on any scheduler.
+
+template <CallableWithNoArguments F>
+TimerId set_timeout(Scheduler& scheduler, Duration delay, F&& callback) {
+  return scheduler.set_timeout(delay, std::forward<F>(callback));
+}
+
+template <CallableWithTickOrNothing F>
+TimerId set_interval(Scheduler& scheduler, Duration period, F&& callback) {
+  return scheduler.set_interval(period, std::forward<F>(callback));
+}
+
+inline bool clear(Scheduler& scheduler, TimerId id) noexcept { return scheduler.clear(id); }
+
+}  // namespace horolog

@@ -1,0 +1,160 @@
+// The part of a scheduler that timers reach inline: its queue, and what a start or a stop needs beside it.
+// On a Loop that is the whole path, with no lock and no call. Everything else is in Engine (src/sched), which
+// derives from this. Not for users.
+// Lifetime: a scheduler and its timers share ownership of a core, so they can be destroyed in any order.
+#pragma once
+
+#include <cstddef>
+
+#include <horolog/queue/wheel.hpp>
+#include <horolog/sched/callback.hpp>
+#include <horolog/time/nanos.hpp>
+#include <horolog/wake/start_clock.hpp>
+
+namespace horolog::detail {
+
+class Core;
+
+// What a core queues: 64 bytes, and all that a Timer is.
+struct Entry : queue::Node {
+  Entry() noexcept = default;
+
+  template <Role role, class F>
+  Entry(std::integral_constant<Role, role> tag, Core* home, F&& function)
+      : core(home), callback(tag, std::forward<F>(function)) {}
+
+  Core* core = nullptr;
+  Callback callback;  // empty while it runs: it is moved out, so that it can destroy its own entry
+};
+
+struct PeriodicEntry : Entry {
+  using Entry::Entry;
+
+  Cadence cadence;  // guarded as the queue is
+};
+
+class Core {
+ public:
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+
+  void attach() noexcept {
+    if (!direct_) return attach_guarded();
+    const DebugClaim claim(*this);
+    ++owners_;
+  }
+
+  // Stops the entry, waits for its callback, and gives up its share in this core.
+  void detach(Entry& entry) noexcept {
+    if (direct_) {
+      const DebugClaim claim(*this);
+      if (running_ != &entry) {
+        --owners_;  // not the last: the Loop has a share for as long as it is direct
+        cancel(entry);
+        return;
+      }
+    }
+    detach_guarded(entry);
+  }
+
+  bool start(Entry& entry, Nanos delay) {
+    if (!direct_) return start_guarded(entry, delay);
+    const DebugClaim claim(*this);
+    return arm(entry, deadline_after(start_time(), delay));
+  }
+
+  bool start(Entry& entry, Nanos delay, Nanos slack) {
+    if (!direct_) return start_guarded(entry, delay, slack);
+    const DebugClaim claim(*this);
+    return arm(entry, coalesce(deadline_after(start_time(), delay), slack));
+  }
+
+  bool start_at(Entry& entry, Nanos deadline) {
+    if (!direct_) return start_at_guarded(entry, deadline);
+    const DebugClaim claim(*this);
+    return arm(entry, later_of(deadline, turn_time_));
+  }
+
+  bool stop(Entry& entry) noexcept {
+    if (!direct_) return stop_guarded(entry);
+    const DebugClaim claim(*this);
+    return cancel(entry);
+  }
+
+  [[nodiscard]] Nanos turn_time() const noexcept { return turn_time_; }
+
+ protected:
+  Core(bool direct, Nanos now, wake::CounterRate rate) noexcept
+      : direct_(direct), turn_time_(now), start_clock_(rate), queue_(now) {}
+  virtual ~Core() = default;
+
+  // Marks a Loop as in use by this thread, and aborts if another has it. Returns false if this one had it.
+  virtual bool claim() noexcept = 0;
+  virtual void unclaim() noexcept = 0;
+
+  class Claim {
+   public:
+    explicit Claim(Core& core) noexcept : core_(core.claim() ? &core : nullptr) {}
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim() {
+      if (core_ != nullptr) core_->unclaim();
+    }
+
+   private:
+    Core* core_;
+  };
+
+#ifdef NDEBUG
+  struct DebugClaim {
+    explicit DebugClaim(Core& /*core*/) noexcept {}
+  };
+#else
+  using DebugClaim = Claim;
+#endif
+
+  Nanos start_time() noexcept {
+    return start_clock_.read([this] { return read_clock(); }, [] { return wake::read_counter(); });
+  }
+
+  bool arm(Entry& entry, Nanos deadline) noexcept {
+    if (queue_.try_postpone(entry, deadline)) return true;
+    const bool was_pending = queue_.refile(entry, deadline);
+    if (deadline <= wake_time_) [[unlikely]]
+      on_earlier_deadline(deadline);
+    return was_pending;
+  }
+
+  bool cancel(Entry& entry) noexcept {
+    if (!queue_.remove(entry)) return false;
+    if (reports_drained_ && queue_.empty()) [[unlikely]]
+      on_drained();
+    return true;
+  }
+
+  [[nodiscard]] virtual Nanos read_clock() const noexcept = 0;
+
+  // For the driver: a deadline at or before wake_time_ was queued; a stop emptied a queue.
+  virtual void on_earlier_deadline(Nanos deadline) noexcept = 0;
+  virtual void on_drained() noexcept = 0;
+
+  virtual void attach_guarded() noexcept = 0;
+  virtual void detach_guarded(Entry& entry) noexcept = 0;
+  virtual bool start_guarded(Entry& entry, Nanos delay) = 0;
+  virtual bool start_guarded(Entry& entry, Nanos delay, Nanos slack) = 0;
+  virtual bool start_at_guarded(Entry& entry, Nanos deadline) = 0;
+  virtual bool stop_guarded(Entry& entry) noexcept = 0;
+
+  bool direct_;  // a Loop that still exists; on the other drivers it is never written
+
+  // The rest is guarded by the engine's lock or, on a Loop, belongs to the thread that is using it.
+  bool reports_drained_ = false;
+  Nanos turn_time_;
+  Nanos wake_time_ = long_ago;  // when a sleeping driver will next look; long_ago if it needs no telling
+  std::size_t owners_ = 1;
+  Entry* running_ = nullptr;  // null also once that entry has been destroyed by its own callback
+  wake::StartClock start_clock_;
+  queue::Wheel queue_;
+};
+
+}  // namespace horolog::detail

@@ -1,0 +1,37 @@
+// A scheduler's clock, and the one way to block a thread on it. Every blocking wait (sleep_for, Pacer, chan)
+// is built on park(), which is how each follows its scheduler's clock and how a Sim sees its sleepers.
+// Threads:  all of it is safe from any thread, also on a Loop.
+// Lifetime: take shared_from_this() to outlive the scheduler.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include <horolog/time/nanos.hpp>
+#include <horolog/wake/parker.hpp>
+
+namespace horolog {
+
+class Timeline : public std::enable_shared_from_this<Timeline> {
+ public:
+  Timeline() = default;
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
+  virtual ~Timeline() = default;
+
+  [[nodiscard]] virtual Nanos now() const noexcept = 0;
+  [[nodiscard]] virtual Nanos wall_now() const noexcept = 0;
+
+  // Returns once the parker is unparked or now() has reached the deadline, which may unpark it too.
+  // On a real clock, the last `spin` is spent spinning. Keep the timeline until no one can unpark any more.
+  virtual void park(wake::Parker& parker, Nanos deadline, Nanos spin) = 0;
+
+  // Whether the scheduler is gone. Timers on it must then stay idle.
+  [[nodiscard]] bool ended() const noexcept { return ended_.load(); }
+  void end() noexcept { ended_.store(true); }
+
+ private:
+  std::atomic<bool> ended_{false};
+};
+
+}  // namespace horolog

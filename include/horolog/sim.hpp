@@ -1,0 +1,48 @@
+// Virtual time on the real engine: the clock moves only when you move it.
+// Timing:  now() starts at TimePoint(), and wall_now() at 2000-01-01T00:00:00Z.
+// Threads: thread-safe. Callbacks run in the thread that advances, and advancing threads take turns.
+// Errors:  an exception from a callback leaves the clock at that callback's time, with every timer intact.
+//          Advancing or blocking on a Sim from its own callback throws std::logic_error. So does a livelock:
+//          a million turns in a row for one instant.
+//
+//   horolog::Sim sim;
+//   Cache cache(sim);
+//   sim.advance(1h);
+#pragma once
+
+#include <cstddef>
+
+#include <horolog/scheduler.hpp>
+
+namespace horolog {
+
+struct SimOptions {
+  bool auto_advance = false;  // for single-threaded tests: a blocking wait advances the clock itself
+};
+
+class Sim : public Scheduler {
+ public:
+  explicit Sim(SimOptions options = {});
+  ~Sim() override;
+
+  // Steps through each deadline, new ones too: a callback sees now() == its deadline.
+  void advance(Duration span);
+  void advance_to(AnyTimePoint time);
+
+  // Moves first, then runs what is due: a stall or a suspend.
+  void jump(Duration span);
+
+  // Advances until nothing can fire, which with a ticker running is never.
+  void run();
+
+  // Steps the wall clock alone, then runs what that made due.
+  void set_wall(AnyWallTime time);
+
+  // Blocks until that many threads wait for a deadline here. Advancing wakes them, and goes on without them.
+  void wait_for_sleepers(std::size_t count);
+
+ private:
+  detail::Engine* engine_;
+};
+
+}  // namespace horolog

@@ -1,0 +1,49 @@
+// A one-shot timer.
+// Timing:   never early. Any duration is safe: a negative one means now, one too large means never.
+// Stopping: each start ends in exactly one way: the callback starts, a call that returns true cancels it, or
+//           the timer or its scheduler goes away.
+// Threads:  those of its scheduler. The callback never overlaps itself or runs inside one of these calls.
+// Lifetime: ~Timer stops it and waits for a callback that is running on another thread, so do not hold a lock
+//           that the callback takes. A callback may restart, stop or destroy any timer, its own included.
+//           A timer may outlive its scheduler, and is then idle for good.
+// Cost:     64 bytes, O(1), and no allocation if the callback fits in two pointers and moves without
+// throwing.
+//
+//   horolog::Timer idle(loop, 30s, [&] { connection.close(); });
+//   idle.start(30s);  // on each message
+#pragma once
+
+#include <horolog/sched/basic_timer.hpp>
+#include <horolog/scheduler.hpp>
+
+namespace horolog {
+
+// stop(), stop_and_wait(), pending(), deadline() and remaining() come from the base.
+class Timer : public detail::BasicTimer<detail::Entry> {
+ public:
+  // Idle.
+  template <CallableWithNoArguments F>
+  Timer(Scheduler& scheduler, F&& callback)
+      : BasicTimer(detail::as_role<detail::Role::timer>, scheduler, std::forward<F>(callback)) {}
+
+  // Started.
+  template <CallableWithNoArguments F>
+  Timer(Scheduler& scheduler, Duration delay, F&& callback) : Timer(scheduler, std::forward<F>(callback)) {
+    start(delay);
+  }
+
+  // Starts or restarts it, measuring from this call. True if that replaced a pending run.
+  bool start(Duration delay) { return entry_.core->start(entry_, delay.nanos()); }
+
+  // Rounds the deadline up to a multiple of the largest power of two within the slack, so wake-ups merge.
+  bool start(Duration delay, Slack slack) {
+    return entry_.core->start(entry_, delay.nanos(), slack.amount.nanos());
+  }
+
+  // Reads no clock. A deadline earlier than the latest turn's time counts as that time.
+  bool start_at(AnyTimePoint deadline) { return entry_.core->start_at(entry_, deadline.nanos()); }
+};
+
+static_assert(sizeof(Timer) <= 64);
+
+}  // namespace horolog

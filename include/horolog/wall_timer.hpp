@@ -1,0 +1,82 @@
+// A one-shot timer on the wall clock. Stopping, threads and lifetime are as for Timer.
+// Timing: it fires once wall_now() has reached its deadline, however the clock gets there: it follows steps
+//         in both directions, and suspends. The kernel reports these, so nothing polls.
+// Errors: the constructor throws std::system_error unless the scheduler's mechanism is timerfd (the default),
+//         epoll, poll or select.
+// Cost:   O(log n), and one more descriptor for each scheduler that has one.
+//
+//   horolog::WallTimer expiry(loop, token.expires_at, [&] { renew(); });
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include <horolog/scheduler.hpp>
+
+namespace horolog {
+
+// What a pending WallTimer does when the wall clock is set.
+enum class OnClockStep {
+  follow,  // waits for its deadline on the new clock
+  fire,    // runs at once, early if need be, so that its owner can work out a new deadline
+};
+
+namespace detail {
+
+struct WallEntry : Entry {
+  using Entry::Entry;
+
+  Nanos wanted = never;  // guarded as the queue is; it is queued under the present if this is in the past
+  OnClockStep on_step = OnClockStep::follow;
+};
+
+}  // namespace detail
+
+class WallTimer {
+ public:
+  // Idle.
+  template <CallableWithNoArguments F>
+  WallTimer(Scheduler& scheduler, F&& callback, OnClockStep on_step = OnClockStep::follow)
+      : entry_(detail::as_role<detail::Role::wall_timer>, &detail::core_of(scheduler),
+               std::forward<F>(callback)) {
+    entry_.on_step = on_step;
+    attach();
+  }
+
+  // Started.
+  template <CallableWithNoArguments F>
+  WallTimer(Scheduler& scheduler, AnyWallTime deadline, F&& callback)
+      : WallTimer(scheduler, std::forward<F>(callback)) {
+    start_at(deadline);
+  }
+
+  template <CallableWithNoArguments F>
+  WallTimer(Scheduler& scheduler, Duration delay, F&& callback)
+      : WallTimer(scheduler, std::forward<F>(callback)) {
+    start(delay);
+  }
+
+  WallTimer(const WallTimer&) = delete;
+  WallTimer& operator=(const WallTimer&) = delete;
+  ~WallTimer();
+
+  // Starts or restarts it. True if that replaced a pending run.
+  bool start_at(AnyWallTime deadline);
+
+  // The same, for wall_now() + delay.
+  bool start(Duration delay);
+
+  bool stop() noexcept;
+  bool stop_and_wait() noexcept;
+
+  [[nodiscard]] bool pending() const noexcept { return deadline().has_value(); }
+  [[nodiscard]] std::optional<WallTime> deadline() const noexcept;
+  [[nodiscard]] std::optional<std::chrono::nanoseconds> remaining() const noexcept;
+
+ private:
+  void attach();
+
+  detail::WallEntry entry_;
+};
+
+}  // namespace horolog

@@ -1,0 +1,82 @@
+// The calls of the timer classes that are not inline. Each hands over to the timer's engine.
+
+#include <horolog/sched/basic_timer.hpp>
+#include <horolog/sched/interruptible_timer.hpp>
+#include <horolog/ticker.hpp>
+#include <horolog/wall_timer.hpp>
+
+#include "sched/engine.hpp"
+
+namespace horolog {
+
+using detail::Engine;
+using detail::Line;
+
+bool detail::stop_and_wait(Entry& entry) noexcept {
+  return Engine::of(entry).stop_and_wait(entry, Line::steady);
+}
+
+std::optional<TimePoint> detail::deadline_of(const Entry& entry) noexcept {
+  const std::optional<Nanos> deadline = Engine::of(entry).deadline_of(entry);
+  return deadline ? std::optional(to_time_point(*deadline)) : std::nullopt;
+}
+
+std::optional<std::chrono::nanoseconds> detail::time_left(const Entry& entry) noexcept {
+  Engine& engine = Engine::of(entry);
+  const std::optional<Nanos> deadline = engine.deadline_of(entry);
+  if (!deadline) return std::nullopt;
+  return std::chrono::nanoseconds(time_until(*deadline, engine.now()));
+}
+
+bool Ticker::start(Duration period) {
+  return Engine::of(entry_).start_ticking(entry_, std::nullopt, checked_period(period));
+}
+
+bool Ticker::start_at(AnyTimePoint first, Duration period) {
+  return Engine::of(entry_).start_ticking(entry_, first.nanos(), checked_period(period));
+}
+
+void WallTimer::attach() { Engine::of(entry_).attach_wall(); }
+
+WallTimer::~WallTimer() { Engine::of(entry_).detach(entry_, Line::wall); }
+
+bool WallTimer::start_at(AnyWallTime deadline) {
+  return Engine::of(entry_).start_wall(entry_, deadline.nanos());
+}
+
+bool WallTimer::start(Duration delay) {
+  Engine& engine = Engine::of(entry_);
+  return engine.start_wall(entry_, deadline_after(engine.timeline().wall_now(), delay.nanos()));
+}
+
+bool WallTimer::stop() noexcept { return Engine::of(entry_).stop_wall(entry_); }
+
+bool WallTimer::stop_and_wait() noexcept { return Engine::of(entry_).stop_and_wait(entry_, Line::wall); }
+
+std::optional<WallTime> WallTimer::deadline() const noexcept {
+  const std::optional<Nanos> deadline = Engine::of(entry_).wall_deadline_of(entry_);
+  return deadline ? std::optional(to_wall_time(*deadline)) : std::nullopt;
+}
+
+std::optional<std::chrono::nanoseconds> WallTimer::remaining() const noexcept {
+  Engine& engine = Engine::of(entry_);
+  const std::optional<Nanos> deadline = engine.wall_deadline_of(entry_);
+  if (!deadline) return std::nullopt;
+  return std::chrono::nanoseconds(time_until(*deadline, engine.timeline().wall_now()));
+}
+
+InterruptibleTimer::~InterruptibleTimer() {
+  if (interrupted()) Engine::of(entry_).withdraw(mail_);
+  entry_.core->detach(entry_);
+}
+
+bool InterruptibleTimer::start_at(AnyTimePoint deadline) {
+  return Engine::of(entry_).start_unless(interrupted_, entry_, deadline.nanos());
+}
+
+// The flag comes first: a start that misses it has queued the entry before the engine looks.
+void InterruptibleTimer::interrupt() noexcept {
+  if (!interrupted_.exchange(true)) Engine::of(entry_).expedite(mail_);
+}
+
+}  // namespace horolog

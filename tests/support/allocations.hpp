@@ -1,0 +1,17 @@
+// Watches operator new in the test programs that link test-allocations.
+#pragma once
+
+#include <cstddef>
+
+namespace horolog::test {
+
+// By all threads, since the program began.
+[[nodiscard]] std::size_t allocations() noexcept;
+
+// Those that have not been freed.
+[[nodiscard]] std::ptrdiff_t live_allocations() noexcept;
+
+// Asked before each allocation, on any thread: true makes it throw std::bad_alloc. Null refuses none.
+void refuse_allocations_if(bool (*refuse)()) noexcept;
+
+}  // namespace horolog::test
