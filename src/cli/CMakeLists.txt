@@ -1,0 +1,9 @@
+if(NOT (CLI11_FOUND AND nlohmann_json_FOUND))
+  return()
+endif()
+
+horolog_add_program(horolog-cli SOURCES main.cpp LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_target_properties(horolog-cli PROPERTIES OUTPUT_NAME horolog RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(horolog-cli PRIVATE HOROLOG_VERSION="${PROJECT_VERSION}")
+# Most of this code is option parsing and JSON, which is slow to optimise and gains nothing from it.
+target_compile_options(horolog-cli PRIVATE $<$<CONFIG:Release>:-Og>)

@@ -1,0 +1,67 @@
+// The horolog command: picks a subcommand, and turns every failure into one line and an exit status.
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+
+namespace horolog::cli {
+namespace {
+
+std::vector<Command> add_commands([[maybe_unused]] CLI::App& app) {
+  std::vector<Command> commands;
+  return commands;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Tools of the horolog timer library.", "horolog");
+  app.set_version_flag("--version", "horolog " HOROLOG_VERSION);
+  // A missing subcommand is reported below: CLI11 would report it in place of a misspelt one.
+  app.require_subcommand(0, 1);
+  const std::vector<Command> commands = add_commands(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  }
+  for (const Command& command : commands) {
+    if (command.options->parsed()) return command.run();
+  }
+  throw std::invalid_argument("a subcommand is required; horolog --help lists them");
+}
+
+void finish_output() {
+  if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw std::runtime_error("cannot write to standard output");
+  }
+}
+
+void report(std::string cause) {
+  // A cause may quote an argument, and that may hold line breaks or terminal controls.
+  std::ranges::replace_if(cause, [](unsigned char c) { return c < ' ' || c == '\x7f'; }, ' ');
+  // The library's own exceptions carry the prefix already.
+  std::cerr << (cause.starts_with("horolog: ") ? "" : "horolog: ") << cause << '\n';
+}
+
+}  // namespace
+}  // namespace horolog::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int status = horolog::cli::run(argc, argv);
+    horolog::cli::finish_output();
+    return status;
+  } catch (const std::exception& error) {
+    horolog::cli::report(error.what());
+    return horolog::cli::exit_error;
+  }
+}

@@ -1,0 +1,8 @@
+if(NOT TARGET horolog-cli)
+  return()
+endif()
+
+horolog_add_tests(cli SOURCES run.cpp main_test.cpp LIBRARIES nlohmann_json::nlohmann_json)
+target_compile_definitions(test-cli PRIVATE
+  HOROLOG_COMMAND="$<TARGET_FILE:horolog-cli>" HOROLOG_VERSION="${PROJECT_VERSION}")
+add_dependencies(test-cli horolog-cli)
