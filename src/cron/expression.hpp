@@ -1,0 +1,24 @@
+// The outline of an expression: its zone prefix, its @ names and its number of fields.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "cron/pattern.hpp"
+#include "cron/token.hpp"
+
+namespace horolog::cron {
+
+using Recurrence = std::variant<Pattern, std::chrono::nanoseconds>;
+
+struct Expression {
+  std::optional<Token> zone;  // refers to the text
+  Recurrence recurrence;
+};
+
+// Throws ParseError.
+[[nodiscard]] Expression parse_expression(std::string_view text);
+
+}  // namespace horolog::cron

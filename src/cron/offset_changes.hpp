@@ -1,0 +1,31 @@
+// Turns a pattern of local times into instants, across the gaps and repeats of a zone.
+//
+//                          wildcard               fixed-time
+//   gap under 3 hours      its times are lost     fires once, as the gap ends
+//   repeat under 3 hours   fires in both passes   fires in the first pass only
+//   3 hours or more        as above               as wildcard
+#pragma once
+
+#include <cctz/time_zone.h>
+
+#include <chrono>
+#include <optional>
+
+#include "cron/pattern.hpp"
+
+namespace horolog::cron {
+
+// A change of the clock this large is a correction or a move across the date line, not daylight saving.
+inline constexpr std::chrono::hours large_clock_change{3};
+
+struct Occurrence {
+  std::chrono::sys_seconds time;
+  bool moved = false;
+};
+
+// The earliest one in (after, until].
+[[nodiscard]] std::optional<Occurrence> first_occurrence(const Pattern& pattern, cctz::time_zone zone,
+                                                         std::chrono::sys_seconds after,
+                                                         std::chrono::sys_seconds until) noexcept;
+
+}  // namespace horolog::cron

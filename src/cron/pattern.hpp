@@ -1,0 +1,67 @@
+// The local times that a calendar expression matches. Knows nothing of text or of time zones.
+#pragma once
+
+#include <cctz/civil_time.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+namespace horolog::cron {
+
+// A set of small numbers: bit n stands for n.
+using Bits = std::uint64_t;
+
+[[nodiscard]] constexpr Bits bit(int n) noexcept { return Bits{1} << n; }
+[[nodiscard]] constexpr bool has(Bits set, int n) noexcept { return (set & bit(n)) != 0; }
+
+struct DaysOfMonth {
+  Bits numbered = 0;
+  Bits before_last = 0;      // L is 0, L-n is n
+  Bits nearest_workday = 0;  // nW
+  bool last_workday = false;
+};
+
+// Sunday is 0.
+struct Weekdays {
+  Bits every = 0;
+  Bits last = 0;
+  std::array<Bits, 5> nth{};  // #1 to #5
+};
+
+struct Fields {
+  Bits seconds = bit(0);
+  Bits minutes = 0;
+  Bits hours = 0;
+  DaysOfMonth days;
+  Bits months = 0;
+  Weekdays weekdays;
+  bool either_day = false;  // one of the two day fields is enough
+  bool fixed_time = false;
+};
+
+class Pattern {
+ public:
+  explicit Pattern(const Fields& fields) noexcept;
+
+  // The first match at or after `from`. Nothing only if the date is impossible.
+  [[nodiscard]] std::optional<cctz::civil_second> first_from(cctz::civil_second from) const noexcept;
+  [[nodiscard]] bool fixed_time() const noexcept { return fixed_time_; }
+
+ private:
+  static constexpr int shortest_month = 28;
+
+  [[nodiscard]] Bits days_in(cctz::civil_month month) const noexcept;
+  [[nodiscard]] cctz::civil_day first_day_from(cctz::civil_month month, int day) const noexcept;
+  [[nodiscard]] std::optional<cctz::civil_second> rest_of_day(cctz::civil_second from) const noexcept;
+
+  Bits seconds_;
+  Bits minutes_;
+  Bits hours_;
+  Bits months_ = 0;  // only those in which a day can match
+  // A month's matching days depend only on its length and its first weekday, so all 28 kinds are tabulated.
+  std::array<std::array<std::uint32_t, 7>, 4> days_{};
+  bool fixed_time_;
+};
+
+}  // namespace horolog::cron

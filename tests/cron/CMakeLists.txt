@@ -1,0 +1,6 @@
+if(NOT TARGET horolog-cron)
+  return()
+endif()
+
+horolog_add_tests(cron SOURCES parse_test.cpp schedule_test.cpp property_test.cpp
+                  LIBRARIES horolog::cron cctz::cctz)

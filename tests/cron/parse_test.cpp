@@ -1,0 +1,235 @@
+// What parsing accepts, and what it says about the rest.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "cron/times.hpp"
+
+using namespace horolog;
+using namespace horolog::test;
+using cron::Field;
+using cron::ParseError;
+using cron::Schedule;
+
+namespace {
+
+ParseError error_of(std::string_view expression, std::string_view zone = "UTC") {
+  try {
+    (void)Schedule::parse(expression, zone);
+  } catch (const ParseError& error) {
+    return error;
+  }
+  return {Field::expression, 0, "it was accepted"};
+}
+
+void refused(const std::string& expression, Field field, std::size_t column, const std::string& words,
+             std::string_view zone = "UTC") {
+  const ParseError error = error_of(expression, zone);
+  const std::string message = error.what();
+  INFO(expression, " gave: ", message);
+  CHECK(error.field() == field);
+  CHECK(error.column() == column);
+  CHECK_MESSAGE(message.find(words) != std::string::npos, "expected: ", words);
+}
+
+void zone_refused(std::string_view zone, const std::string& words) {
+  refused("@daily", Field::zone, 0, words, zone);
+}
+
+std::string first_firing(std::string_view expression, std::string_view zone) {
+  return show(Schedule::parse(expression, zone).next(at("2025-01-01")).value());
+}
+
+std::chrono::nanoseconds period_of(const std::string& text) {
+  return Schedule::parse("@every " + text, "UTC").period().value();
+}
+
+}  // namespace
+
+TEST_CASE("an error gives the field and the column and the cause and what is valid") {
+  CHECK(std::string(error_of("0  24 * * *").what()) ==
+        "hour field, column 4: \"24\" is out of range; use 0-23");
+}
+
+TEST_CASE("expressions as people type them mean what clean ones do") {
+  for (const std::string typed :
+       {"5 4 * MAR-MAY SAT", "  5   4 * mar-May sat ", "\t5\t4 \t*\t3-5\t6\r\n", "05 004 ? 03-5 Sat\n",
+        "0 5 4 * MAR,APR,MAY 6\r", " cron_tz=UTC\t5 4 * 3-5 6"}) {
+    CAPTURE(typed);
+    CHECK(first_firing(typed, "UTC") == "2025-03-01T04:05:00+00:00");
+  }
+  CHECK(first_firing("@Daily\r\n", " Asia/Tokyo\n") == "2025-01-01T15:00:00+00:00");
+}
+
+TEST_CASE("a bad value names its field") {
+  refused("60 * * * * *", Field::second, 1, "use 0-59");
+  refused("1,2,60 * * * *", Field::minute, 5, "out of range");
+  refused("18446744073709551617 * * * *", Field::minute, 1, "out of range");
+  refused("* * 0 * *", Field::day_of_month, 5, "use 1-31");
+  refused("* * * 1-13 *", Field::month, 9, "use 1-12 or JAN-DEC");
+  refused("* * * * 8", Field::weekday, 9, "use 0-7 or SUN-SAT");
+  refused("* * * JUNE *", Field::month, 7, "\"JUNE\" is not a valid value");
+  refused("* * * MON *", Field::month, 7, "not a valid value");
+  refused("+5 * * * *", Field::minute, 1, "not a valid value");
+  refused("-5 * * * *", Field::minute, 1, "sign");
+  refused("5x * * * *", Field::minute, 1, "not a valid value");
+  refused("H * * * *", Field::minute, 1, "not supported");
+  refused("0~30 * * * *", Field::minute, 1, "not supported");
+}
+
+TEST_CASE("a bad list or range or step is refused") {
+  refused("1,,2 * * * *", Field::minute, 3, "a list item is empty");
+  refused("1, 2 * * * *", Field::second, 3, "without blanks");
+  refused("0 1, 2, 3 * * *", Field::expression, 3, "without blanks");
+  refused("1- * * * *", Field::minute, 3, "a value is missing");
+  refused("1-2-3 * * * *", Field::minute, 3, "not a valid value");
+  refused("*-5 * * * *", Field::minute, 1, "not a valid value");
+  refused("0 22-2 * * *", Field::hour, 3, "use 22-23,0-2");
+  refused("0 0 * NOV-FEB *", Field::month, 7, "use 11-12,1-2");
+  refused("0 0 * * SAT-MON", Field::weekday, 9, "runs backwards");
+  refused("*/0 * * * *", Field::minute, 3, "from 1 up");
+  refused("*/ * * * *", Field::minute, 3, "the step is missing");
+  refused("*/2/2 * * * *", Field::minute, 3, "not a step");
+  refused("* * * */FEB *", Field::month, 9, "not a step");
+}
+
+TEST_CASE("the special day forms stand alone") {
+  refused("? * * * *", Field::minute, 1, "whole day of month or weekday field");
+  refused("* * ?,1 * *", Field::day_of_month, 5, "whole");
+  refused("* * * * ?/2", Field::weekday, 9, "whole");
+  for (const std::string day :
+       {"L-0", "L-31", "L-2W", "L-2/2", "L/2", "1-L", "W", "32W", "1-5W", "5W/2", "5L", "5#1"}) {
+    CAPTURE(day);
+    CHECK(error_of("0 0 " + day + " * *").field() == Field::day_of_month);
+  }
+  for (const std::string day :
+       {"L", "8L", "1-5L", "5L/2", "5L-6", "5#0", "5#6", "5#", "#1", "1-5#2", "5#1/2", "5W"}) {
+    CAPTURE(day);
+    CHECK(error_of("0 0 * * " + day).field() == Field::weekday);
+  }
+}
+
+TEST_CASE("a wrong number of fields is explained") {
+  refused("", Field::expression, 1, "the schedule is missing");
+  refused("* * * *", Field::expression, 8, "there are 4 fields; use 5");
+  refused("0 0 12 * * ? 2027", Field::expression, 14, "there is no year field");
+  refused("* * * * * * *", Field::expression, 13, "seventh field");
+}
+
+TEST_CASE("a pasted crontab line is recognised") {
+  refused("30 2 31 * * /usr/bin/backup", Field::weekday, 13, "crontab line, leave it out");
+  refused("30 2 * * * root backup --all", Field::expression, 12, "crontab line, leave it out");
+  refused("0 30 2 * * MON ./backup", Field::expression, 16, "crontab line");
+  refused("30 2 * * * # nightly", Field::expression, 12, "comment");
+  refused("@daily backup", Field::expression, 8, "crontab line");
+  refused("@every 1h backup", Field::expression, 11, "crontab line");
+  refused("MAILTO=me", Field::expression, 1, "is a setting");
+}
+
+TEST_CASE("characters that only look right are pointed out") {
+  refused("0\u00a00 * * *", Field::expression, 2, "\\xC2");
+  refused("0 9 * * 1\u20135", Field::expression, 10, "not printable ASCII");
+  refused(std::string("* * * * *\0", 10), Field::expression, 10, "\\x00");
+  refused("@daily\n@hourly", Field::expression, 7, "line break");
+}
+
+TEST_CASE("an @ name must have a next time") {
+  refused("@reboot", Field::expression, 1, "@reboot has no next time");
+  refused("@nightly", Field::expression, 1, "@midnight");
+}
+
+TEST_CASE("a period is exact") {
+  CHECK(period_of("1h30m") == 90min);
+  CHECK(period_of("1.5h") == 90min);
+  CHECK(period_of(".25s0h") == 250ms);
+  CHECK(period_of("1h2m3s4ms5us6ns") == 1h + 2min + 3s + 4ms + 5us + 6ns);
+  CHECK(period_of("0.1000000000000000000000000s") == 100ms);
+  CHECK(period_of("2562047.0000000000025h") == 2562047h + 9ns);
+}
+
+TEST_CASE("a bad period is refused") {
+  refused("@every", Field::period, 7, "the period is missing");
+  refused("@every 90", Field::period, 10, "a unit is missing");
+  refused("@every 1d", Field::period, 9, "h, m, s, ms, us or ns");
+  refused("@every 1M", Field::period, 9, "not a unit");
+  refused("@every -1s", Field::period, 8, "does not begin with a number");
+  refused("@every 1h 30m", Field::period, 11, "one word");
+  refused("@every 0h0s", Field::period, 8, "above zero");
+  refused("@every 1.5ns", Field::period, 10, "whole number of nanoseconds");
+  refused("@every 2562048h", Field::period, 8, "292 years");
+  refused("@every 2562047h2562047h", Field::period, 8, "292 years");
+  refused("@every 99999999999999999999ns", Field::period, 8, "292 years");
+}
+
+TEST_CASE("an expression may be 4 KiB long and no longer") {
+  std::string expression = "@daily";
+  expression.resize(4096, ' ');
+  CHECK(first_firing(expression, "UTC") == "2025-01-02T00:00:00+00:00");
+  refused(expression + ' ', Field::expression, 4097, "at most 4096");
+}
+
+TEST_CASE("a zone prefix overrides the caller's zone") {
+  CHECK(first_firing("CRON_TZ=Asia/Tokyo @daily", "Europe/Rome") == "2025-01-01T15:00:00+00:00");
+  CHECK(first_firing("TZ=Etc/GMT+5 0 0 * * *", "") == "2025-01-01T05:00:00+00:00");
+  refused("TZ= @daily", Field::zone, 4, "the name is empty");
+  refused("CRON_TZ=Mars/Olympus @every 1h", Field::zone, 9, "\"Mars/Olympus\" is unknown");
+  refused("TZ=UTC", Field::expression, 7, "the schedule is missing");
+  refused("TZ=UTC TZ=UTC @daily", Field::expression, 8, "a single leading");
+}
+
+TEST_CASE("a misspelt zone is refused with its right spelling") {
+  zone_refused("america/new_york", "use \"America/New_York\"");
+  zone_refused("America/New York", "use \"America/New_York\"");
+  zone_refused("utc", "use \"UTC\"");
+  for (const char* zone : {"Europe", "Europe/", "+02:00", "leapseconds", " ", "\xff"}) {
+    zone_refused(zone, "such as Europe/Berlin");
+  }
+  CHECK(std::string(error_of("@daily", std::string(100'000, 'x')).what()).size() < 200);
+}
+
+TEST_CASE("a zone name stays within the database") {
+  namespace fs = std::filesystem;
+  const fs::path root = fs::temp_directory_path() / ("horolog-zones-" + std::to_string(getpid()));
+  const char* const system_database = std::getenv("TZDIR");
+  const fs::path original = system_database != nullptr ? system_database : "/usr/share/zoneinfo";
+  fs::create_directories(root / "database/Area");
+  fs::copy_file(original / "Asia/Tokyo", root / "database/Inside");
+  fs::copy_file(original / "Asia/Tokyo", root / "Outside");
+  fs::create_symlink(root / "Outside", root / "database/localtime");
+  setenv("TZDIR", (root / "database").c_str(), 1);
+
+  CHECK(first_firing("@daily", "Inside") == "2025-01-01T15:00:00+00:00");
+  const std::string outside = root / "Outside";
+  for (const std::string& zone : std::initializer_list<std::string>{outside,
+                                                                    "file:" + outside,
+                                                                    "../Outside",
+                                                                    "Area/../../Outside",
+                                                                    "localtime",
+                                                                    "libc:UTC",
+                                                                    {"Inside\0x", 8}}) {
+    zone_refused(zone, "is unknown");
+  }
+
+  fs::remove_all(root);
+  zone_refused("Europe/Oslo", "install tzdata");
+  CHECK(first_firing("@daily", "UTC") == "2025-01-02T00:00:00+00:00");
+  setenv("TZDIR", original.c_str(), 1);
+}
+
+TEST_CASE("the local zone follows TZ and an unknown one is not UTC") {
+  for (const char* tokyo : {"Asia/Tokyo", ":Asia/Tokyo"}) {
+    setenv("TZ", tokyo, 1);
+    CHECK(first_firing("@daily", "") == "2025-01-01T15:00:00+00:00");
+  }
+  for (const char* utc : {"", "UTC", "UTC0", "Etc/UTC"}) {
+    setenv("TZ", utc, 1);
+    CHECK(first_firing("@daily", "") == "2025-01-02T00:00:00+00:00");
+  }
+  setenv("TZ", "asia/tokyo", 1);
+  zone_refused("", "the TZ variable holds \"asia/tokyo\"");
+  unsetenv("TZ");
+  CHECK(Schedule::parse("@daily").zone().empty());
+}

@@ -1,0 +1,244 @@
+// Compares next() with a model that watches the local clock minute by minute, as a cron daemon does.
+// The model shares nothing with the library: each random field comes as text and as a predicate.
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "cron/times.hpp"
+
+using namespace horolog;
+using namespace horolog::test;
+using cctz::civil_day;
+using cctz::civil_minute;
+using std::chrono::sys_seconds;
+
+namespace {
+
+int weekday_of(civil_day day) { return (static_cast<int>(cctz::get_weekday(day)) + 1) % 7; }
+bool same_month(civil_day a, civil_day b) { return a.month() == b.month(); }
+bool is_workday(civil_day day) { return weekday_of(day) % 6 != 0; }
+civil_day last_of_month(civil_day day) { return civil_day(cctz::civil_month(day) + 1) - 1; }
+
+civil_day workday_nearest(civil_day day) {
+  for (const int distance : {0, -1, 1, -2}) {
+    if (same_month(day + distance, day) && is_workday(day + distance)) return day + distance;
+  }
+  return day + 2;
+}
+
+struct Term {
+  std::string text;
+  std::function<bool(civil_minute)> matches;
+
+  [[nodiscard]] bool starred() const { return text.front() == '*'; }
+};
+
+struct Model {
+  Term minute, hour, day, month, weekday;
+
+  [[nodiscard]] std::string text() const {
+    return minute.text + " " + hour.text + " " + day.text + " " + month.text + " " + weekday.text;
+  }
+
+  [[nodiscard]] bool matches(civil_minute time) const {
+    if (!minute.matches(time) || !hour.matches(time) || !month.matches(time)) return false;
+    return day.starred() || weekday.starred() ? day.matches(time) && weekday.matches(time)
+                                              : day.matches(time) || weekday.matches(time);
+  }
+
+  // `clock` holds the local time of successive minutes. Returns the indices at which the schedule fires.
+  [[nodiscard]] std::vector<std::size_t> watch(const std::vector<civil_minute>& clock) const {
+    const bool fixed_time = !minute.starred() && !hour.starred();
+    std::vector<std::size_t> firings;
+    civil_minute handled = clock.front();
+    for (std::size_t i = 1; i < clock.size(); ++i) {
+      if (!fixed_time || std::abs(clock[i] - clock[i - 1] - 1) >= 180) handled = clock[i] - 1;
+      bool fires = false;
+      while (handled < clock[i]) fires |= matches(++handled);
+      if (fires) firings.push_back(i);
+    }
+    return firings;
+  }
+};
+
+class Generator {
+ public:
+  explicit Generator(unsigned seed) : random_(seed) {}
+
+  int between(int low, int high) {
+    return low + static_cast<int>(random_() % static_cast<unsigned>(high - low + 1));
+  }
+
+  // Leans towards `focus`, or most schedules would have nothing to do near the change under test.
+  Model model(civil_minute focus) {
+    const civil_day date(focus);
+    return {list([&] {
+              return numbers(0, 59, focus.minute(), [](civil_minute t, int n) { return t.minute() == n; });
+            }),
+            list([&] {
+              return numbers(0, 23, focus.hour(), [](civil_minute t, int n) { return t.hour() == n; });
+            }),
+            mostly_any([&] { return day(date); }), mostly_any([&] {
+              return numbers(1, 12, date.month(), [](civil_minute t, int n) { return t.month() == n; });
+            }),
+            mostly_any([&] { return weekday(date); })};
+  }
+
+ private:
+  Term list(const std::function<Term()>& item) {
+    Term first = item();
+    if (between(0, 2) != 0) return first;
+    const Term rest = list(item);
+    return {first.text + "," + rest.text,
+            [first, rest](civil_minute t) { return first.matches(t) || rest.matches(t); }};
+  }
+
+  Term mostly_any(const std::function<Term()>& item) {
+    return between(0, 1) == 0 ? list(item) : Term{"*", [](civil_minute) { return true; }};
+  }
+
+  Term numbers(int min, int max, int focus, bool (*is)(civil_minute, int)) {
+    int first = between(0, 3) == 0 ? between(min, max) : std::clamp(focus + between(-1, 1), min, max);
+    int last = between(first, max);
+    const int step = between(0, 1) == 0 ? 1 : between(2, max);
+    std::string text = std::to_string(first);
+    const std::string step_text = "/" + std::to_string(step);
+    switch (between(0, 4)) {
+      case 0: first = min, last = max, text = step == 1 ? "*" : "*" + step_text; break;
+      case 1: text += "-" + std::to_string(last) + (step == 1 ? "" : step_text); break;
+      case 2: last = max, text += step_text; break;
+      default: last = first;
+    }
+    return {text, [=](civil_minute t) {
+              bool found = false;
+              for (int n = first; n <= last && !found; n += step) found = is(t, n);
+              return found;
+            }};
+  }
+
+  static Term on_dates(const std::string& text, const std::function<bool(civil_day)>& matches) {
+    return {text, [matches](civil_minute t) { return matches(civil_day(t)); }};
+  }
+
+  Term day(civil_day focus) {
+    const int n = std::clamp(focus.day() + between(-1, 1), 1, 31);
+    const int back = std::clamp(last_of_month(focus).day() - n, 1, 30);
+    switch (between(0, 7)) {
+      case 0: return on_dates("L", [](civil_day d) { return d == last_of_month(d); });
+      case 1:
+        return on_dates("L-" + std::to_string(back),
+                        [=](civil_day d) { return d + back == last_of_month(d); });
+      case 2: return on_dates("LW", [](civil_day d) { return d == workday_nearest(last_of_month(d)); });
+      case 3:
+        return on_dates(std::to_string(n) + "W", [=](civil_day d) {
+          return n <= last_of_month(d).day() && d == workday_nearest(civil_day(d.year(), d.month(), n));
+        });
+      default: return numbers(1, 31, focus.day(), [](civil_minute t, int value) { return t.day() == value; });
+    }
+  }
+
+  Term weekday(civil_day focus) {
+    const int n = weekday_of(focus) + between(0, 1);
+    const int week = between(1, 5);
+    switch (between(0, 3)) {
+      case 0:
+        return on_dates(std::to_string(n) + "L",
+                        [=](civil_day d) { return weekday_of(d) == n % 7 && !same_month(d, d + 7); });
+      case 1:
+        return on_dates(std::to_string(n) + "#" + std::to_string(week), [=](civil_day d) {
+          return weekday_of(d) == n % 7 && d.day() > 7 * (week - 1) && d.day() <= 7 * week;
+        });
+      default:
+        return numbers(0, 7, n,
+                       [](civil_minute t, int value) { return weekday_of(civil_day(t)) == value % 7; });
+    }
+  }
+
+  std::mt19937 random_;
+};
+
+// Checks random schedules from `reach` before `centre` to as long after it. Returns the number of firings.
+std::size_t compare_around(const char* zone_name, sys_seconds centre, std::chrono::minutes reach,
+                           int schedules, Generator& generate) {
+  const cctz::time_zone zone = zone_named(zone_name);
+  const auto instant = [&](std::size_t index) { return centre - reach + std::chrono::minutes(index); };
+  std::vector<civil_minute> clock;
+  while (instant(clock.size()) <= centre + reach)
+    clock.emplace_back(cctz::convert(instant(clock.size()), zone));
+
+  std::size_t total = 0;
+  for (int i = 0; i < schedules; ++i) {
+    const Model model =
+        generate.model(civil_minute(cctz::convert(centre - 1min, zone)) + generate.between(-60, 60));
+    const auto schedule = cron::Schedule::parse((i % 2 == 0 ? "" : "0 ") + model.text(), zone_name);
+    std::vector<WallTime> expected;
+    for (const std::size_t index : model.watch(clock)) expected.emplace_back(instant(index));
+    total += expected.size();
+
+    // From each firing, and from arbitrary instants near the centre, as after a restart.
+    std::vector<WallTime> starts = expected;
+    starts.emplace_back(instant(0));
+    for (int j = 0; j < 20; ++j)
+      starts.push_back(centre + std::chrono::milliseconds(generate.between(-12'000'000, 12'000'000)));
+    for (const WallTime after : starts) {
+      const auto wanted = std::ranges::upper_bound(expected, after);
+      const WallTime found = schedule.next(after).value_or(WallTime::max());
+      if (wanted != expected.end() ? found == *wanted : found > centre + reach) continue;
+      FAIL(model.text(), " in ", std::string(zone_name), " after ", show(after, zone_name), " gave ",
+           show(found, zone_name));
+    }
+  }
+  return total;
+}
+
+unsigned seed() { return 1 + doctest::getContextOptions()->rand_seed; }  // --rand-seed=N tries other cases
+
+}  // namespace
+
+TEST_CASE("next agrees with a scan of every minute around awkward changes") {
+  struct Year {
+    const char* zone;
+    int year;
+  };
+  constexpr std::array<Year, 14> years{{{"America/New_York", 2025},
+                                        {"Europe/Dublin", 2150},
+                                        {"Australia/Lord_Howe", 2024},
+                                        {"Antarctica/Troll", 2024},
+                                        {"Pacific/Chatham", 2024},
+                                        {"America/Sao_Paulo", 2018},
+                                        {"Africa/Cairo", 2024},
+                                        {"America/Havana", 2024},
+                                        {"America/Nuuk", 2024},
+                                        {"America/St_Johns", 2006},
+                                        {"Antarctica/Casey", 2018},
+                                        {"Pacific/Apia", 2011},
+                                        {"Pacific/Kwajalein", 1969},
+                                        {"Asia/Kathmandu", 1985}}};
+  CAPTURE(seed());
+  Generator generate(seed());
+  for (const auto& [name, year] : years) {
+    const cctz::time_zone zone = zone_named(name);
+    sys_seconds time = cctz::convert(cctz::civil_second(year), zone);
+    std::size_t firings = 0;
+    for (cctz::time_zone::civil_transition change;
+         zone.next_transition(time, &change) && (change.from - 1).year() == year;) {
+      time = zone.lookup(change.to).trans;
+      firings += compare_around(name, time, 26h, 25, generate);
+    }
+    CHECK_MESSAGE(firings > 0, std::string(name));
+  }
+}
+
+TEST_CASE("next agrees with a scan of every minute across the ends of months") {
+  CAPTURE(seed());
+  Generator generate(seed());
+  for (const char* centre : {"2028-02-29", "2100-03-01", "2027-01-01", "2027-05-01"}) {
+    const auto time = std::chrono::floor<std::chrono::seconds>(at(centre));
+    CHECK(compare_around("Asia/Kolkata", time, 24h * 8, 25, generate) > 0);
+  }
+}
