@@ -7,3 +7,9 @@ set_target_properties(horolog-cli PROPERTIES OUTPUT_NAME horolog RUNTIME_OUTPUT_
 target_compile_definitions(horolog-cli PRIVATE HOROLOG_VERSION="${PROJECT_VERSION}")
 # Most of this code is option parsing and JSON, which is slow to optimise and gains nothing from it.
 target_compile_options(horolog-cli PRIVATE $<$<CONFIG:Release>:-Og>)
+
+if(TARGET horolog-cron)
+  target_sources(horolog-cli PRIVATE next.cpp next_time.cpp)
+  target_link_libraries(horolog-cli PRIVATE horolog::cron cctz::cctz)
+  target_compile_definitions(horolog-cli PRIVATE HOROLOG_HAS_CRON)
+endif()

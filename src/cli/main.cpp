@@ -13,12 +13,16 @@
 #include <vector>
 
 #include "command.hpp"
+#include "next.hpp"
 
 namespace horolog::cli {
 namespace {
 
 std::vector<Command> add_commands([[maybe_unused]] CLI::App& app) {
   std::vector<Command> commands;
+#ifdef HOROLOG_HAS_CRON
+  commands.push_back(add_next(app));
+#endif
   return commands;
 }
 

@@ -6,3 +6,7 @@ horolog_add_tests(cli SOURCES run.cpp main_test.cpp LIBRARIES nlohmann_json::nlo
 target_compile_definitions(test-cli PRIVATE
   HOROLOG_COMMAND="$<TARGET_FILE:horolog-cli>" HOROLOG_VERSION="${PROJECT_VERSION}")
 add_dependencies(test-cli horolog-cli)
+
+if(TARGET horolog-cron)
+  target_sources(test-cli PRIVATE next_test.cpp)
+endif()

@@ -1,0 +1,161 @@
+#include "next.hpp"
+
+#include <unistd.h>
+#include <CLI/App.hpp>
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <horolog/cron/schedule.hpp>
+
+#include "next_time.hpp"
+
+namespace horolog::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int exit_never = 1;
+constexpr std::size_t max_count = 1'000'000;
+
+struct Options {
+  std::string expression;
+  std::string zone;
+  std::optional<std::string> after;
+  std::string count = "5";  // as text, since CLI11 would read 010 as octal
+  bool json = false;
+};
+
+struct Forecast {
+  cctz::time_zone zone;
+  WallTime after;
+  std::vector<cron::Firing> firings;
+};
+
+std::size_t parse_count(const std::string& text) {
+  std::size_t count = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, count).ptr != end || count == 0 || count > max_count) {
+    throw std::invalid_argument("-n: \"" + text + "\" is not a count; use 1 to " + std::to_string(max_count));
+  }
+  return count;
+}
+
+// Schedule::parse has vetted the name.
+cctz::time_zone zone_of(const cron::Schedule& schedule) {
+  if (schedule.zone().empty()) return cctz::local_time_zone();
+  cctz::time_zone zone;
+  cctz::load_time_zone(std::string(schedule.zone()), &zone);
+  return zone;
+}
+
+GivenTime starting_point(const Options& options, const cron::Schedule& schedule, cctz::time_zone zone) {
+  const WallTime now = std::chrono::system_clock::now();
+  if (options.after) return parse_time(*options.after, zone, now);
+  // The fraction of the present second would only clutter times that need none.
+  return {schedule.period().value_or(1s) % 1s == 0s ? std::chrono::floor<std::chrono::seconds>(now) : now};
+}
+
+Forecast forecast(const Options& options, const cron::Schedule& schedule) {
+  const std::size_t count = parse_count(options.count);
+  const cctz::time_zone zone = zone_of(schedule);
+  const GivenTime start = starting_point(options, schedule, zone);
+  // A firing at the end of a gap is later than any local time within the gap.
+  const WallTime after = start.skipped && !schedule.period() ? start.time - 1s : start.time;
+
+  std::vector<cron::Firing> firings;
+  while (firings.size() < count) {
+    const auto firing = schedule.next_firing(firings.empty() ? after : firings.back().time);
+    if (!firing) break;
+    firings.push_back(*firing);
+  }
+  return {zone, after, std::move(firings)};
+}
+
+void print_plain(const Forecast& forecast) {
+  for (const cron::Firing& firing : forecast.firings)
+    std::cout << format_time(firing.time, forecast.zone) << '\n';
+}
+
+void print_for_terminal(const Forecast& forecast) {
+  for (const cron::Firing& firing : forecast.firings) {
+    std::cout << cctz::format("%a ", firing.time, forecast.zone) << format_time(firing.time, forecast.zone)
+              << "  in " << format_distance(forecast.after, firing.time)
+              << (firing.moved ? "  (moved by a clock change)\n" : "\n");
+  }
+}
+
+// The expression and the zone are ASCII, or they would not have parsed.
+void print_json(const Forecast& forecast, const std::string& expression, std::string_view zone) {
+  using Json = nlohmann::ordered_json;
+  Json times = Json::array();
+  Json moved = Json::array();
+  for (const cron::Firing& firing : forecast.firings) {
+    times.push_back(format_time(firing.time, forecast.zone));
+    if (firing.moved) moved.push_back(times.back());
+  }
+  const Json document{{"expression", expression},
+                      {"zone", zone.empty() ? Json() : Json(zone)},
+                      {"after", format_time(forecast.after, forecast.zone)},
+                      {"times", std::move(times)},
+                      {"moved", std::move(moved)}};
+  std::cout << document.dump(2) << '\n';
+}
+
+// An expression without quotes arrives as several words, its stars replaced by the names of files.
+void refuse_extras(const std::vector<std::string>& extras) {
+  for (const std::string& word : extras) {
+    if (word == "--") continue;
+    if (word.starts_with('-'))
+      throw std::invalid_argument("\"" + word + "\" is not an option of horolog next");
+    throw std::invalid_argument(
+        "\"" + word + "\" is one argument too many; put the expression in quotes, as in '30 2 * * *'");
+  }
+}
+
+int run(const Options& options) {
+  const auto schedule = cron::Schedule::parse(options.expression, options.zone);
+  const Forecast result = forecast(options, schedule);
+  if (options.json) {
+    print_json(result, options.expression, schedule.zone());
+  } else if (isatty(STDOUT_FILENO) != 0) {
+    print_for_terminal(result);
+  } else {
+    print_plain(result);
+  }
+  if (!result.firings.empty()) return 0;
+  std::cerr << "horolog: the schedule never fires after " << format_time(result.after, result.zone) << '\n';
+  return exit_never;
+}
+
+}  // namespace
+
+Command add_next(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  CLI::App* next = app.add_subcommand("next", "Print when a cron expression fires");
+  next->add_option("EXPRESSION", options->expression, "In quotes, as in '30 2 * * MON-FRI' or '@every 90m'")
+      ->required()
+      ->type_name("");
+  next->add_option("--zone", options->zone, "A time zone such as America/New_York (default: the local one)")
+      ->type_name("ZONE");
+  next->add_option_function<std::string>(
+          "--after", [options](const std::string& text) { options->after = text; },
+          "ISO 8601 with an offset, or a local date or time (default: now)")
+      ->type_name("TIME");
+  next->add_option("-n,--count", options->count, "How many times to print (default: 5)")->type_name("COUNT");
+  next->add_flag("--json", options->json, "Print a JSON object");
+  next->footer("Exit status: 0 with times, 1 if the schedule never fires, 2 for bad input.");
+  next->allow_extras();
+  return {next, [next, options] {
+            refuse_extras(next->remaining());
+            return run(*options);
+          }};
+}
+
+}  // namespace horolog::cli

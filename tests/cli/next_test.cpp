@@ -1,0 +1,108 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "cli/run.hpp"
+#include "support/test.hpp"
+
+using namespace horolog::test;
+
+namespace {
+
+Outcome next_in_new_york(const std::string& expression, const std::string& after, const char* count = "1",
+                         Output output = Output::pipe) {
+  return run_horolog({"next", expression, "--zone", "America/New_York", "--after", after, "-n", count},
+                     output);
+}
+
+long lines_of(const Outcome& outcome) { return std::ranges::count(outcome.out, '\n'); }
+
+}  // namespace
+
+TEST_CASE("next prints bare times into a pipe") {
+  const Outcome outcome = next_in_new_york("30 2 * * *", "2026-03-07", "3");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == "2026-03-07T02:30:00-05:00\n2026-03-08T03:00:00-04:00\n2026-03-09T02:30:00-04:00\n");
+  CHECK(outcome.err.empty());
+}
+
+TEST_CASE("next prints in the schedule's zone and loses nothing of an instant") {
+  CHECK(next_in_new_york("TZ=UTC @daily", "2026-03-07T12:00").out == "2026-03-08T00:00:00+00:00\n");
+  CHECK(next_in_new_york("@every 1.5s", "2026-03-07", "2").out ==
+        "2026-03-07T00:00:01.5-05:00\n2026-03-07T00:00:03-05:00\n");
+  CHECK(next_in_new_york("TZ=Africa/Monrovia @daily", "1971-06-01").out == "1971-06-02T00:00:00-00:44:30\n");
+}
+
+TEST_CASE("next adds the weekday and the distance and marks a moved firing on a terminal") {
+  CHECK(next_in_new_york("30 2 * * *", "2026-03-07", "3", Output::terminal).out ==
+        "Sat 2026-03-07T02:30:00-05:00  in 2h 30m\n"
+        "Sun 2026-03-08T03:00:00-04:00  in 1d 2h  (moved by a clock change)\n"
+        "Mon 2026-03-09T02:30:00-04:00  in 2d 1h\n");
+}
+
+TEST_CASE("next prints five times from now in the local zone by default") {
+  setenv("TZ", "Asia/Kolkata", 1);
+  const Outcome outcome = run_horolog({"next", "@daily"});
+  CHECK(lines_of(outcome) == 5);
+  CHECK(outcome.out.ends_with("T00:00:00+05:30\n"));
+  CHECK(run_horolog({"next", "@every 1h"}).out.find('.') == std::string::npos);
+  CHECK(run_horolog({"next", "@every 1m", "--after", "14:30", "-n", "1"}).out.ends_with("T14:31:00+05:30\n"));
+  CHECK(lines_of(run_horolog({"next", "@daily", "-n", "010"})) == 10);
+  unsetenv("TZ");
+}
+
+TEST_CASE("next reads --after as people write it") {
+  for (const std::string after :
+       {"2026-07-01T12:00:00-04:00", "2026-07-01T16:00:00Z", "2026-07-01t16:00z", "2026-07-01 18:00:00 +0200",
+        "2026-07-01T18:00+02", "20260701T160000Z", "2026-07-01T12:00:00.000", " 2026-07-01  12:00\r\n"}) {
+    CAPTURE(after);
+    CHECK(next_in_new_york("@every 1s", after).out == "2026-07-01T12:00:01-04:00\n");
+  }
+  CHECK(next_in_new_york("@every 1s", "2026-07-01T12:00:00.25").out == "2026-07-01T12:00:01.25-04:00\n");
+}
+
+TEST_CASE("next takes a skipped --after as the gap and a repeated one as its first pass") {
+  CHECK(next_in_new_york("0 * * * *", "2026-03-08T02:30").out == "2026-03-08T03:00:00-04:00\n");
+  CHECK(next_in_new_york("@every 1m", "2026-03-08T02:30").out == "2026-03-08T03:01:00-04:00\n");
+  CHECK(next_in_new_york("* * * * *", "2026-11-01T01:30").out == "2026-11-01T01:31:00-04:00\n");
+}
+
+TEST_CASE("next prints JSON") {
+  const Outcome outcome = run_horolog(
+      {"next", "30\t2 * * *\n", "--zone", "America/New_York", "--after", "2026-03-07", "-n", "2", "--json"});
+  CHECK(nlohmann::json::parse(outcome.out) == nlohmann::json::parse(R"({
+    "expression": "30\t2 * * *\n", "zone": "America/New_York", "after": "2026-03-07T00:00:00-05:00",
+    "times": ["2026-03-07T02:30:00-05:00", "2026-03-08T03:00:00-04:00"],
+    "moved": ["2026-03-08T03:00:00-04:00"]})"));
+}
+
+TEST_CASE("next exits with 1 if the schedule never fires") {
+  const Outcome plain = next_in_new_york("0 0 30 2 *", "2026-01-01");
+  CHECK(plain.status == 1);
+  CHECK(plain.out.empty());
+  CHECK(plain.err == "horolog: the schedule never fires after 2026-01-01T00:00:00-05:00\n");
+
+  const Outcome json = run_horolog({"next", "0 0 30 2 *", "--json"});
+  CHECK(json.status == 1);
+  CHECK(nlohmann::json::parse(json.out).at("times") == nlohmann::json::array());
+}
+
+TEST_CASE("next refuses bad input") {
+  check_refused(run_horolog({"next"}), "EXPRESSION is required");
+  check_refused(run_horolog({"next", "0", "0", "1", "1", "0"}), "put the expression in quotes");
+  check_refused(run_horolog({"next", "@daily", "--zome", "UTC"}), "\"--zome\" is not an option");
+  check_refused(run_horolog({"next", "0 24 * * *"}), "hour field, column 3");
+  check_refused(run_horolog({"next", "\xff", "--json"}), "\\xFF");
+  check_refused(run_horolog({"next", "[@daily]"}), "there is 1 field");
+  check_refused(run_horolog({"next", "@daily", "--zone", "europe/rome"}), "\"Europe/Rome\"");
+  for (const char* count : {"0", "-1", "1.5", "many", "1000001", "99999999999999999999"}) {
+    check_refused(next_in_new_york("@daily", "2026-01-01", count), "use 1 to 1000000");
+  }
+  for (const char* after : {"", "soon", "2026-02-30", "01/02/2026", "26-01-02", "2026-01-02T25:00"}) {
+    check_refused(next_in_new_york("@daily", after), "is not a valid time");
+  }
+  check_refused(next_in_new_york("@daily", "9999-01-01"), "use a year from 1678 to 2261");
+  check_refused(next_in_new_york("@daily", "2026-01-01", "1", Output::full_disk), "cannot write");
+}
