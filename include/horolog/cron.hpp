@@ -1,5 +1,6 @@
 // Cron expressions in any time zone, and jobs that run on them. Link with horolog::cron.
 #pragma once
 
+#include <horolog/cron/job.hpp>
 #include <horolog/cron/parse_error.hpp>
 #include <horolog/cron/schedule.hpp>

@@ -2,5 +2,5 @@ if(NOT TARGET horolog-cron)
   return()
 endif()
 
-horolog_add_tests(cron SOURCES parse_test.cpp schedule_test.cpp property_test.cpp
+horolog_add_tests(cron SOURCES job_test.cpp parse_test.cpp schedule_test.cpp property_test.cpp
                   LIBRARIES horolog::cron cctz::cctz)

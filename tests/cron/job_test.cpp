@@ -1,0 +1,330 @@
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+#include <horolog/cron.hpp>
+#include <horolog/sim.hpp>
+
+#include "cron/times.hpp"
+#include "support/driver.hpp"
+
+using namespace horolog;
+using namespace horolog::test;
+using cron::Job;
+using cron::Schedule;
+
+namespace {
+
+Schedule utc(const std::string& expression) { return Schedule::parse(expression, "UTC"); }
+
+// One job in virtual time, with a record of its calls.
+class Watched {
+ public:
+  Watched(const Schedule& schedule, const std::string& start, cron::JobOptions options = {})
+      : zone_(zone_named(schedule.zone())) {
+    sim.set_wall(at(start));
+    job.emplace(sim, schedule, [this](WallTime due) { record(due); }, options);
+  }
+
+  // Those since the last look: "02:30", or "02:30@05:00" for one that was due at 02:30 and came at 05:00.
+  std::string calls() { return std::exchange(calls_, ""); }
+
+  void step(std::chrono::nanoseconds by) { sim.set_wall(sim.wall_now() + by); }
+
+  Sim sim;
+  std::optional<Job> job;
+
+ private:
+  void record(WallTime due) {
+    calls_ += cctz::format(calls_.empty() ? "%H:%M" : " %H:%M", due, zone_);
+    if (due != sim.wall_now()) calls_ += cctz::format("@%H:%M", sim.wall_now(), zone_);
+  }
+
+  cctz::time_zone zone_;
+  std::string calls_;
+};
+
+// Calendar and @every jobs run on different timers, so the promises are tested on both.
+Schedule every_second() {
+  std::string expression;
+  SUBCASE("calendar") { expression = "* * * * * *"; }
+  SUBCASE("@every") { expression = "@every 1s"; }
+  return utc(expression);
+}
+
+template <class F>
+constexpr bool job_accepts = std::constructible_from<Job, Scheduler&, Schedule, F>;
+
+static_assert(job_accepts<void (*)()> && job_accepts<int (*)(const WallTime&)> && job_accepts<void (&)()>);
+static_assert(!job_accepts<void (*)(TimePoint)> && !job_accepts<void (*)(Tick)> && !job_accepts<int>);
+
+}  // namespace
+
+TEST_CASE("a job runs at its due times and not for the moment of its start") {
+  Watched watched(utc("*/20 * * * *"), "2027-05-01 10:00");
+  CHECK(watched.job->next_due() == at("2027-05-01 10:20"));
+  watched.sim.advance(20min - 1ns);
+  CHECK(watched.calls() == "");
+  watched.sim.advance(40min + 1ns);
+  CHECK(watched.calls() == "10:20 10:40 11:00");
+}
+
+TEST_CASE("jobs follow daylight saving") {
+  const auto calls = [](const char* expression, const char* start, Duration span) {
+    Watched watched(Schedule::parse(expression, "America/New_York"), start);
+    watched.sim.advance(span);
+    return watched.calls();
+  };
+  CHECK(calls("30 2 * * *", "2025-03-08 00:00-05", 72h) == "02:30 03:00 02:30");
+  CHECK(calls("30 1 * * *", "2025-11-01 00:00-04", 72h) == "01:30 01:30 01:30");
+  CHECK(calls("30 * * * *", "2025-03-09 00:00-05", 3h) == "00:30 01:30 03:30");
+  CHECK(calls("30 * * * *", "2025-11-02 00:00-04", 4h) == "00:30 01:30 01:30 02:30");
+  CHECK(calls("@every 24h", "2025-03-08 12:00-05", 48h) == "13:00 13:00");
+}
+
+TEST_CASE("missed firings merge into one call and the job goes on from the new time") {
+  Watched watched(utc("@hourly"), "2027-05-01 10:30");
+  SUBCASE("a suspend") { watched.sim.jump(5h); }
+  SUBCASE("a step forward") { watched.step(5h); }
+  CHECK(watched.calls() == "11:00@15:30");
+  watched.sim.advance(1h);
+  CHECK(watched.calls() == "16:00");
+}
+
+TEST_CASE("a century of missed seconds is one call") {
+  Watched watched(utc("* * * * * *"), "2027-05-01 10:30", {.grace = 24h * 365 * 50});
+  watched.sim.jump(24h * 365 * 100 + 1h);
+  CHECK(watched.calls() == "11:30@11:30");
+  CHECK(watched.sim.stats().fired == 1);
+}
+
+TEST_CASE("a step that passes no firing causes no call") {
+  Watched watched(every_second(), "2027-05-01 10:30");
+  watched.sim.advance(1s);
+  CHECK(watched.calls() == "10:30");
+  watched.step(0s);
+  watched.step(999ms);
+  watched.step(-999ms);
+  CHECK(watched.calls() == "");
+  watched.sim.advance(1s);
+  CHECK(watched.calls() == "10:30");
+}
+
+TEST_CASE("a firing later than the grace period is skipped") {
+  Watched watched(utc("@hourly"), "2027-05-01 10:30", {.grace = 10min});
+  watched.sim.jump(40min);
+  CHECK(watched.calls() == "11:00@11:10");
+  watched.sim.jump(1h + 1ns);
+  CHECK(watched.calls() == "");
+  watched.sim.jump(2h + 55min);
+  CHECK(watched.calls() == "15:00@15:05");
+  watched.sim.advance(1h);
+  CHECK(watched.calls() == "16:00");
+}
+
+TEST_CASE("a wildcard job follows a clock that is set back") {
+  Watched watched(utc("*/30 * * * *"), "2027-05-01 09:50");
+  watched.sim.advance(20min);
+  watched.step(-1h);
+  CHECK(watched.calls() == "10:00");
+  watched.sim.advance(90min);
+  CHECK(watched.calls() == "09:30 10:00 10:30");
+}
+
+TEST_CASE("a fixed-time job waits out a step back of under three hours") {
+  Watched watched(utc("0 8,10,12 * * *"), "2027-05-01 09:00");
+  watched.sim.advance(90min);
+  CHECK(watched.calls() == "10:00");
+  watched.step(-3h + 1s);
+  watched.sim.advance(5h);
+  CHECK(watched.calls() == "12:00");
+}
+
+TEST_CASE("a fixed-time job follows a step back of three hours") {
+  Watched watched(utc("0 8,10,12 * * *"), "2027-05-01 09:00");
+  watched.sim.advance(90min);
+  CHECK(watched.calls() == "10:00");
+  SUBCASE("at once") { watched.step(-3h); }
+  SUBCASE("in two steps") {
+    watched.step(-2h);
+    watched.step(-1h);
+  }
+  watched.sim.advance(3h);
+  CHECK(watched.calls() == "08:00 10:00");
+
+  // The next step is measured from the new time.
+  watched.step(-1h);
+  watched.sim.advance(3h);
+  CHECK(watched.calls() == "12:00");
+}
+
+TEST_CASE("a fixed-time job does not repeat a firing when a step forward is undone") {
+  Watched watched(utc("0 10 * * *"), "2027-05-01 09:00");
+  watched.step(2h);
+  watched.step(-2h);
+  watched.sim.advance(12h);
+  CHECK(watched.calls() == "10:00@11:00");
+}
+
+TEST_CASE("a job recovers from a clock that was wrong by years") {
+  Watched watched(utc("0 10 * * *"), "2027-05-01 09:00");
+  watched.sim.set_wall(at("2090-01-01 12:00"));
+  watched.sim.set_wall(at("2027-05-01 09:05"));
+  watched.sim.advance(1h);
+  CHECK(watched.calls() == "10:00@12:00 10:00");
+}
+
+TEST_CASE("an @every job ignores the wall clock and keeps its phase") {
+  Watched watched(utc("@every 25m"), "2027-05-01 10:01", {.grace = 10min});
+  watched.sim.advance(30min);
+  watched.step(5h);
+  CHECK(watched.calls() == "10:26");
+  CHECK(watched.job->next_due() == at("2027-05-01 15:51"));
+  watched.sim.jump(50min);
+  CHECK(watched.calls() == "16:16@16:21");
+  watched.sim.jump(31min);
+  watched.sim.advance(14min);
+  CHECK(watched.calls() == "17:06");
+}
+
+TEST_CASE("a job with no firing to come holds nothing pending") {
+  Watched impossible(utc("0 0 30 2 *"), "2027-05-01");
+  CHECK(impossible.sim.pending() == 0);
+  CHECK_FALSE(impossible.job->stop());
+
+  Watched last(utc("@yearly"), "2261-05-01");
+  last.sim.run();
+  CHECK(last.calls() == "00:00");
+  CHECK_FALSE(last.job->pending());
+}
+
+TEST_CASE("a stopped job stays stopped") {
+  Watched watched(every_second(), "2027-05-01");
+  CHECK(watched.job->stop());
+  CHECK_FALSE(watched.job->stop());
+  CHECK_FALSE(watched.job->pending());
+  CHECK(watched.sim.pending() == 0);
+  watched.step(-5h);
+  watched.sim.advance(6h);
+  CHECK(watched.calls() == "");
+}
+
+TEST_CASE("a job can stop itself") {
+  Sim sim;
+  int calls = 0;
+  Job job(sim, every_second(), [&] {
+    if (++calls == 2) CHECK(job.stop_and_wait());
+  });
+  sim.run();
+  CHECK(calls == 2);
+}
+
+TEST_CASE("a job can destroy itself and its captures live until it returns") {
+  Sim sim;
+  std::unique_ptr<Job> job;
+  int seen = 0;
+  job = std::make_unique<Job>(sim, every_second(), [&, owned = std::make_unique<int>(7)] {
+    job.reset();
+    seen += *owned;
+  });
+  sim.run();
+  CHECK(seen == 7);
+}
+
+TEST_CASE("a job that threw goes on") {
+  Sim sim;
+  int calls = 0;
+  const Job job(sim, every_second(), [&] {
+    if (++calls == 1) throw std::runtime_error("disk full");
+  });
+  CHECK_THROWS_WITH(sim.advance(1s), "disk full");
+  sim.advance(2s);
+  CHECK(calls == 3);
+}
+
+TEST_CASE("a job may outlive its scheduler") {
+  auto sim = std::make_unique<Sim>();
+  Job job(*sim, every_second(), [] {});
+  sim.reset();
+  CHECK_FALSE(job.pending());
+  CHECK_FALSE(job.stop());
+}
+
+TEST_CASE("a job refuses an empty callback and a negative grace") {
+  Sim sim;
+  const Schedule schedule = every_second();
+  CHECK_THROWS_WITH(Job(sim, schedule, std::function<void(WallTime)>()), "horolog: the callback is empty");
+  CHECK_THROWS_AS(Job(sim, schedule, static_cast<void (*)()>(nullptr)), std::invalid_argument);
+  CHECK_THROWS_AS(Job(sim, schedule, [] {}, {.grace = -1s}), std::invalid_argument);
+  CHECK(sim.pending() == 0);
+}
+
+TEST_CASE("a stop from another thread always ends a busy job") {
+  const Schedule schedule = every_second();
+  Sim sim;
+  const std::jthread driver([&](const std::stop_token& token) {
+    while (!token.stop_requested()) sim.advance(1s);
+  });
+  for (int round = 0; round < 50; ++round) {
+    std::atomic<int> calls = 0;
+    Job job(sim, schedule, [&] { ++calls; });
+    wait_for([&] { return calls > 0; });
+    CHECK(job.stop());
+    const int when_stopped = calls;
+    CHECK_FALSE(job.stop_and_wait());
+    CHECK(calls <= when_stopped + 1);  // one may have been under way
+    CHECK(sim.pending() == 0);
+  }
+}
+
+TEST_CASE("destroying a job waits for its callback on another thread") {
+  Sim sim;
+  std::atomic<bool> entered = false;
+  bool finished = false;
+  std::optional<Job> job;
+  job.emplace(sim, every_second(), [&] {
+    entered = true;
+    std::this_thread::sleep_for(20ms);
+    finished = true;
+  });
+  const std::jthread driver([&] { sim.advance(1s); });
+  wait_for([&] { return entered.load(); });
+  job.reset();
+  CHECK(finished);
+}
+
+TEST_CASE("waiting jobs cause no wake-up") {
+  Sim sim;
+  const Schedule noon = utc("0 12 * * *");
+  int calls = 0;
+  std::deque<Job> jobs;
+  for (int i = 0; i < 1000; ++i) jobs.emplace_back(sim, noon, [&] { ++calls; });
+  sim.advance(12h - 1ns);
+  CHECK(sim.stats().wakeups == 0);
+  sim.advance(1ns);
+  CHECK(sim.stats().wakeups == 1);
+  CHECK(calls == 1000);
+}
+
+TEST_CASE("jobs run on every driver") {
+  Driver driver;
+  std::atomic<int> on_time = 0;
+  std::optional<Job> calendar;
+  std::optional<Job> periodic;
+  const auto run_once = [&](std::optional<Job>& job, const char* expression) {
+    job.emplace(*driver, utc(expression), [&, start = driver->wall_now()](WallTime due) {
+      on_time += due > start && due <= driver->wall_now() ? 1 : 0;
+      job->stop();
+    });
+  };
+  driver.inside([&] {
+    run_once(calendar, "* * * * * *");
+    run_once(periodic, "@every 5ms");
+  });
+  driver.run();
+  CHECK(on_time == 2);
+}
