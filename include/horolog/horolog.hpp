@@ -1,6 +1,7 @@
 // Everything but <horolog/cron.hpp> and <horolog/adapters/>.
 #pragma once
 
+#include <horolog/chan.hpp>
 #include <horolog/loop.hpp>
 #include <horolog/queue.hpp>
 #include <horolog/runtime.hpp>

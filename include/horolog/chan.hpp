@@ -1,0 +1,6 @@
+// Go's vocabulary for threads: channels, timers that are received from, and select.
+#pragma once
+
+#include <horolog/chan/channel.hpp>
+#include <horolog/chan/select.hpp>
+#include <horolog/chan/timer.hpp>

@@ -1,0 +1,98 @@
+// Timers whose ticks are received, as from Go's time.Timer and time.Ticker, with the rules of Go 1.23:
+// after stop() or reset() returns, no value from before it is ever received.
+// Threads:  thread-safe. A thread that is blocked on one follows a reset(), and stays blocked after a stop().
+// Lifetime: it must outlive the calls on it. It may outlive its scheduler, and is then stopped for good.
+// Cost:     it is a deadline that its receivers check: no queue, no thread and no allocation are involved.
+// Without a Scheduler&, each uses the clock of Runtime::global().
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <horolog/chan/case.hpp>
+#include <horolog/scheduler.hpp>
+
+namespace horolog::chan {
+namespace detail {
+
+class TimeSource {
+ public:
+  TimeSource& operator=(const TimeSource&) = delete;
+
+  // Blocks until a value is there. Returns the time at which it was due.
+  TimePoint receive();
+  [[nodiscard]] std::optional<TimePoint> try_receive() noexcept;
+
+  // True if a value was still to come or unread.
+  bool stop() noexcept { return arm(std::nullopt); }
+
+  // Takes over from a temporary, which no thread can be waiting on.
+  TimeSource(TimeSource&& temporary) noexcept
+      : timeline_(temporary.timeline_), periodic_(temporary.periodic_), next_(temporary.next_) {}
+
+  ~TimeSource() = default;
+
+  class Receive : public Case {
+   public:
+    explicit Receive(TimeSource& source) noexcept;
+
+    bool try_commit() noexcept final;
+    void begin_waiting() noexcept final { source_.receivers_.push_back(*this); }
+    [[nodiscard]] Nanos deadline() const noexcept final;
+
+    TimePoint due;
+
+   private:
+    TimeSource& source_;
+  };
+
+ protected:
+  TimeSource(Scheduler& scheduler, bool periodic) noexcept;
+
+  [[nodiscard]] Nanos after(Duration delay) const noexcept;
+  bool arm(std::optional<Cadence> next) noexcept;
+
+ private:
+  [[nodiscard]] bool is_armed() const noexcept;
+
+  const std::shared_ptr<Timeline> timeline_;
+  const bool periodic_;
+  wake::Lock lock_;
+  std::optional<Cadence> next_;     // guarded by lock_
+  queue::List<Receive> receivers_;  // guarded by lock_
+};
+
+}  // namespace detail
+
+// receive(), try_receive() and stop() come from the base.
+class Timer : public detail::TimeSource {
+ public:
+  Timer(Scheduler& scheduler, Duration delay) noexcept : TimeSource(scheduler, false) { reset(delay); }
+  Timer(Scheduler& scheduler, AnyTimePoint deadline) noexcept : TimeSource(scheduler, false) {
+    reset_at(deadline);
+  }
+  explicit Timer(Duration delay);
+  Timer(Timer&&) = delete;
+
+  // True if a value was still to come or unread. That value is gone.
+  bool reset(Duration delay) noexcept { return arm(Cadence{.due = after(delay)}); }
+  bool reset_at(AnyTimePoint deadline) noexcept { return arm(Cadence{.due = deadline.nanos()}); }
+};
+
+// For a slow reader it keeps the oldest tick and drops the rest. Later ticks keep their phase.
+class Ticker : public detail::TimeSource {
+ public:
+  // A period that is not positive throws std::invalid_argument.
+  Ticker(Scheduler& scheduler, Duration period) : TimeSource(scheduler, true) { reset(period); }
+  explicit Ticker(Duration period);
+  Ticker(Ticker&&) = delete;
+
+  // The next tick is one period from now. True if it was ticking.
+  bool reset(Duration period) { return arm(Cadence{.due = after(period), .period = checked_period(period)}); }
+};
+
+// A Timer for one use. It leaves nothing behind, so it is fine inside a loop.
+[[nodiscard]] inline Timer after(Scheduler& scheduler, Duration delay) noexcept { return {scheduler, delay}; }
+[[nodiscard]] inline Timer after(Duration delay) { return Timer(delay); }
+
+}  // namespace horolog::chan

@@ -1,0 +1,138 @@
+#include <horolog/chan/case.hpp>
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <random>
+
+#include <horolog/sched/timeline.hpp>
+#include <horolog/time/misuse.hpp>
+
+namespace horolog::chan::detail {
+namespace {
+
+// The locks of all the cases, each once and in the order of their addresses, so that selects cannot deadlock.
+class AllLocks {
+ public:
+  AllLocks(std::span<Case*> cases, std::span<wake::Lock*> room) noexcept {
+    auto end = room.begin();
+    for (const Case* const each : cases) {
+      if (each->lock != nullptr) *end++ = each->lock;
+    }
+    std::sort(room.begin(), end, std::less());
+    locks_ = {room.begin(), std::unique(room.begin(), end)};
+  }
+
+  void lock() const noexcept {
+    for (wake::Lock* const each : locks_) each->lock();
+  }
+
+  void unlock() const noexcept {
+    for (wake::Lock* const each : locks_) each->unlock();
+  }
+
+ private:
+  std::span<wake::Lock*> locks_;
+};
+
+Timeline* shared_timeline(std::span<Case*> cases) {
+  Timeline* timeline = nullptr;
+  for (const Case* const each : cases) {
+    if (each->timeline == nullptr) continue;
+    if (timeline != nullptr && timeline != each->timeline) {
+      horolog::detail::throw_invalid_argument("the timers of one select must share a scheduler");
+    }
+    timeline = each->timeline;
+  }
+  return timeline;
+}
+
+// Every thread starts from the same seed, so that a test in virtual time repeats itself.
+void shuffle(std::span<Case*> cases) noexcept {
+  thread_local std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1442695040888963407U, 0>
+      random;
+  for (std::size_t left = cases.size(); left > 1; --left) {
+    std::swap(cases[left - 1], cases[(random() >> 32) * left >> 32]);
+  }
+}
+
+Case* commit_a_ready_one(std::span<Case*> cases) {
+  Case* fallback = nullptr;
+  for (Case* const each : cases) {
+    if (each->try_commit()) return each;
+    if (each->is_fallback) fallback = each;
+  }
+  return fallback;
+}
+
+// The cases are listed and their locks let go for this scope. Afterwards `chosen` is what a partner
+// committed.
+class Waiting {
+ public:
+  Waiting(std::span<Case*> cases, const AllLocks& locks, Case*& chosen) noexcept
+      : cases_(cases), locks_(locks), chosen_(chosen) {
+    for (Case* const each : cases_) {
+      each->parker = &parker_;
+      each->committed_by_partner = false;
+      each->begin_waiting();
+      deadline_ = earlier_of(deadline_, each->deadline());
+    }
+    locks_.unlock();
+  }
+
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+
+  ~Waiting() {
+    locks_.lock();
+    for (Case* const each : cases_) {
+      each->end_waiting();
+      if (each->committed_by_partner) chosen_ = each;
+    }
+  }
+
+  void park(Timeline* timeline) {
+    if (timeline != nullptr) {
+      timeline->park(parker_, deadline_, 0);
+    } else {
+      parker_.park_until(never);
+    }
+  }
+
+ private:
+  std::span<Case*> cases_;
+  const AllLocks& locks_;
+  Case*& chosen_;
+  wake::Parker parker_;
+  Nanos deadline_ = never;
+};
+
+}  // namespace
+
+Case& commit_one(std::span<Case*> cases, std::span<wake::Lock*> locks, Preference preference) {
+  Timeline* const timeline = shared_timeline(cases);
+  if (preference == Preference::fair) shuffle(cases);
+  const AllLocks all_locks(cases, locks);
+
+  Case* chosen = nullptr;
+  try {
+    const std::lock_guard guard(all_locks);
+    while (chosen == nullptr) {
+      chosen = commit_a_ready_one(cases);
+      if (chosen == nullptr) Waiting(cases, all_locks, chosen).park(timeline);
+    }
+  } catch (...) {
+    if (chosen != nullptr) chosen->handle();  // a message that arrived meanwhile must not be lost
+    throw;
+  }
+  chosen->handle();
+  return *chosen;
+}
+
+void commit(Case& only) {
+  Case* cases = &only;
+  wake::Lock* locks = nullptr;
+  commit_one({&cases, 1}, {&locks, 1}, Preference::as_written);
+}
+
+}  // namespace horolog::chan::detail

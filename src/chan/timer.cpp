@@ -1,0 +1,69 @@
+#include <horolog/chan/timer.hpp>
+
+#include <mutex>
+
+#include <horolog/runtime.hpp>
+#include <horolog/sched/timeline.hpp>
+
+namespace horolog::chan {
+namespace detail {
+
+TimeSource::TimeSource(Scheduler& scheduler, bool periodic) noexcept
+    : timeline_(scheduler.timeline().weak_from_this().lock()), periodic_(periodic) {}
+
+Nanos TimeSource::after(Duration delay) const noexcept {
+  return deadline_after(timeline_->now(), delay.nanos());
+}
+
+bool TimeSource::is_armed() const noexcept { return next_ && !timeline_->ended(); }
+
+bool TimeSource::arm(std::optional<Cadence> next) noexcept {
+  const std::lock_guard guard(lock_);
+  const bool was_armed = is_armed();
+  next_ = next;
+  make_all_look_again(receivers_);
+  return was_armed;
+}
+
+TimePoint TimeSource::receive() {
+  Receive operation(*this);
+  commit(operation);
+  return operation.due;
+}
+
+std::optional<TimePoint> TimeSource::try_receive() noexcept {
+  Receive operation(*this);
+  const std::lock_guard guard(lock_);
+  return operation.try_commit() ? std::optional(operation.due) : std::nullopt;
+}
+
+TimeSource::Receive::Receive(TimeSource& source) noexcept : source_(source) {
+  lock = &source.lock_;
+  timeline = source.timeline_.get();
+}
+
+Nanos TimeSource::Receive::deadline() const noexcept {
+  return source_.is_armed() ? source_.next_->due : never;
+}
+
+bool TimeSource::Receive::try_commit() noexcept {
+  const Nanos oldest = deadline();
+  if (oldest == never) return false;
+  const Nanos now = timeline->now();
+  if (now < oldest) return false;
+  due = to_time_point(oldest);
+  if (source_.periodic_) {
+    source_.next_->take(now);
+  } else {
+    source_.next_.reset();
+  }
+  return true;
+}
+
+}  // namespace detail
+
+Timer::Timer(Duration delay) : Timer(Runtime::global(), delay) {}
+
+Ticker::Ticker(Duration period) : Ticker(Runtime::global(), period) {}
+
+}  // namespace horolog::chan

@@ -1,0 +1,1 @@
+horolog_add_tests(chan SOURCES chan_test.cpp LIBRARIES test-allocations)
