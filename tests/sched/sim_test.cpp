@@ -1,0 +1,175 @@
+#include <horolog/sim.hpp>
+
+#include <atomic>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <horolog/sleep.hpp>
+#include <horolog/ticker.hpp>
+#include <horolog/timer.hpp>
+
+#include "support/driver.hpp"
+#include "support/test.hpp"
+
+namespace horolog::test {
+namespace {
+
+std::string seconds_of(TimePoint time) { return std::to_string(time.time_since_epoch() / 1s); }
+
+TEST_CASE("advance visits each deadline and new ones too") {
+  Sim sim;
+  std::string log;
+  auto delay = 1s;
+  Timer retry(sim, delay, [&] {
+    log += seconds_of(sim.now()) + ' ';
+    if ((delay *= 2) <= 128s) retry.start(delay);
+  });
+  sim.advance(1h);
+  CHECK(log == "1 3 7 15 31 63 127 255 ");
+  CHECK(sim.now() == TimePoint(1h));
+  CHECK(sim.wall_now() == std::chrono::sys_days(std::chrono::year(2000) / 1 / 1) + 1h);
+  sim.advance(-1h);
+  sim.advance_to(TimePoint(1s));
+  CHECK(sim.now() == TimePoint(1h));
+}
+
+TEST_CASE("a jump runs what is due in order under each policy") {
+  const auto after_jump = [](Missed policy) {
+    Sim sim;
+    std::string log;
+    const Ticker ticker(
+        sim, 10s, [&](Tick tick) { log += seconds_of(tick.due) + '/' + std::to_string(tick.missed) + ' '; },
+        policy);
+    sim.set_timeout(25s, [&] { log += "timeout@" + seconds_of(sim.now()) + ' '; });
+    sim.jump(35s);
+    CHECK(sim.stats().max_lateness == 25s);
+    return log + "next=" + seconds_of(*ticker.deadline());
+  };
+  CHECK(after_jump(Missed::skip) == "30/2 timeout@35 next=40");
+  CHECK(after_jump(Missed::burst) == "10/0 20/0 timeout@35 30/0 next=40");
+  CHECK(after_jump(Missed::delay) == "10/2 timeout@35 next=45");
+}
+
+TEST_CASE("a first tick in the past sets the phase") {
+  Sim sim;
+  sim.advance(100s);
+  std::string log;
+  Ticker ticker(sim,
+                [&](Tick tick) { log += seconds_of(tick.due) + '/' + std::to_string(tick.missed) + ' '; });
+  ticker.start_at(TimePoint(73s), 10s);
+  sim.advance(3s);
+  ticker.start_at(TimePoint::min(), 10s);
+  sim.advance(10s);
+  CHECK(log == "93/2 103/0 103/0 113/0 ");
+}
+
+TEST_CASE("run leaves the clock at the last firing and never fires what is never due") {
+  Sim sim;
+  Timer postponed(sim, 1h, [] { FAIL_CHECK("fired"); });
+  postponed.start(std::chrono::hours::max());
+  sim.set_timeout(1s, [] {});
+  sim.run();
+  CHECK(sim.now() == TimePoint(1s));
+
+  int fired = 0;
+  sim.set_timeout(1s, [&] { ++fired; });
+  const Ticker centuries(sim, std::chrono::years(100), [&] { ++fired; });
+  sim.advance(std::chrono::hours::max());
+  sim.jump(std::chrono::hours::max());
+  sim.set_timeout(0s, [&] { ++fired; });
+  sim.run();
+  CHECK(fired == 4);
+  CHECK(sim.now() == TimePoint::max() - 1ns);
+  CHECK(sim.pending() == 2);
+}
+
+TEST_CASE("a zero-delay livelock throws and loses nothing") {
+  Sim sim;
+  Timer spinning(sim, 1s, [&] { spinning.start(0s); });
+  CHECK_THROWS_WITH_AS(sim.run(), "horolog: livelock: callbacks keep starting timers with no delay",
+                       std::logic_error);
+  CHECK(spinning.stop());
+  CHECK(sim.now() == TimePoint(1s));
+}
+
+TEST_CASE("an exception leaves the clock at the callback that threw") {
+  Sim sim;
+  sim.set_timeout(1s, [] { throw std::runtime_error("callback"); });
+  sim.set_timeout(2s, [] {});
+  CHECK_THROWS_AS(sim.advance(1h), std::runtime_error);
+  CHECK(sim.now() == TimePoint(1s));
+  CHECK(sim.pending() == 1);
+}
+
+TEST_CASE("every way to drive or block on a Sim throws from its callback") {
+  Sim sim({.auto_advance = true});
+  sim.post([&] {
+    CHECK_THROWS_AS(sim.advance(1s), std::logic_error);
+    CHECK_THROWS_AS(sim.jump(1s), std::logic_error);
+    CHECK_THROWS_AS(sim.set_wall(WallTime()), std::logic_error);
+    CHECK_THROWS_AS(sim.wait_for_sleepers(1), std::logic_error);
+    CHECK_THROWS_AS(sleep_for(sim, 1s), std::logic_error);
+  });
+  sim.run();
+  CHECK(sim.stats().fired == 1);
+  CHECK(sim.now() == TimePoint());
+}
+
+TEST_CASE("with auto_advance a sleep moves the clock until it ends or is stopped") {
+  Sim sim({.auto_advance = true});
+  int ticks = 0;
+  const Ticker ticker(sim, 1min, [&] { ++ticks; });
+  sleep_for(sim, 1h);
+  CHECK(ticks == 60);
+
+  std::stop_source stop;
+  sim.set_timeout(90s, [&] { stop.request_stop(); });
+  CHECK_FALSE(sleep_for(sim, 1h, stop.get_token()));
+  CHECK(sim.now() == TimePoint(1h + 90s));
+}
+
+TEST_CASE("advancing wakes only the sleepers that are due") {
+  Sim sim;
+  std::atomic<int> laps = 0;
+  const auto lap = [&](const std::stop_token& stop, Duration span) {
+    while (sleep_for(sim, span, stop)) ++laps;
+  };
+  const std::jthread quick(lap, 1s);
+  const std::jthread slow(lap, 10s);
+  for (int second = 0; second < 100; ++second) {
+    sim.wait_for_sleepers(2);
+    REQUIRE(laps == second + second / 10);
+    sim.advance(1s);
+  }
+}
+
+TEST_CASE("run also reaches a sleeper's deadline") {
+  Sim sim;
+  const std::jthread sleeper([&] { sleep_for(sim, 1h); });
+  sim.wait_for_sleepers(1);
+  sim.run();
+  CHECK(sim.now() == TimePoint(1h));
+}
+
+TEST_CASE("threads may start timers and advance one Sim together") {
+  Sim sim;
+  int fired = 0;  // unguarded, since callbacks take turns
+  {
+    std::vector<std::jthread> threads(4);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int step = 0; step < 500; ++step) {
+          const Timer racing(sim, 1s, [] {});
+          sim.set_timeout(1s, [&] { ++fired; });
+          sim.advance(1s);
+        }
+      });
+    }
+  }
+  CHECK(fired == 2000);
+  CHECK(sim.now() == TimePoint(2000s));
+}
+
+}  // namespace
+}  // namespace horolog::test
