@@ -2,7 +2,9 @@
 #pragma once
 
 #include <horolog/chan.hpp>
+#include <horolog/coro.hpp>
 #include <horolog/loop.hpp>
+#include <horolog/patterns.hpp>
 #include <horolog/queue.hpp>
 #include <horolog/runtime.hpp>
 #include <horolog/scheduler.hpp>

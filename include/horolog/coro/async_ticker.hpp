@@ -1,0 +1,95 @@
+// A ticker that a coroutine awaits, where a Ticker calls back. It allocates nothing.
+// Timing:   tick n is due at first + n * period, however long the coroutine takes between two awaits. After a
+//           stall the Missed policy decides. An overdue tick still suspends, until a later turn.
+// Threads:  one coroutine awaits it at a time; a second gets std::logic_error. Otherwise as for sleep().
+// Stopping: with a token, next() gives no tick if it was stopped. That tick is left for the next await.
+// Lifetime: nothing is pending between awaits. Destroying it, or the coroutine, cancels a wait.
+//
+//   horolog::AsyncTicker ticker(loop, 1s);
+//   while (co_await ticker.next(stop)) report();
+#pragma once
+
+#include <coroutine>
+#include <optional>
+#include <stop_token>
+#include <type_traits>
+#include <utility>
+
+#include <horolog/coro/suspension.hpp>
+
+namespace horolog {
+
+class AsyncTicker;
+
+namespace detail {
+
+// While it waits, it and its ticker point at each other, so that either can be destroyed first.
+class TickWait {
+ public:
+  TickWait(AsyncTicker& ticker, std::stop_token stop) noexcept;
+  TickWait(const TickWait& other) noexcept : ticker_(other.ticker_), suspension_(other.suspension_) {}
+  TickWait& operator=(const TickWait&) = delete;
+  ~TickWait() { end(); }
+
+  [[nodiscard]] bool stopped() const noexcept { return suspension_.stopped(); }
+  [[nodiscard]] bool begin(std::coroutine_handle<> coroutine);
+  [[nodiscard]] std::optional<Tick> finish() noexcept;
+  void end() noexcept;
+
+ private:
+  AsyncTicker& ticker_;
+  bool waiting_ = false;
+  Suspension suspension_;
+};
+
+}  // namespace detail
+
+// `Result` is Tick, or std::optional<Tick> for a wait that has a token.
+template <class Result>
+class [[nodiscard("nothing waits until this is co_awaited")]] TickAwaiter {
+ public:
+  TickAwaiter(AsyncTicker& ticker, std::stop_token stop) noexcept : wait_(ticker, std::move(stop)) {}
+
+  [[nodiscard]] bool await_ready() const noexcept { return wait_.stopped(); }
+
+  bool await_suspend(std::coroutine_handle<> coroutine) { return wait_.begin(coroutine); }
+
+  Result await_resume() noexcept {
+    if constexpr (std::is_same_v<Result, Tick>) {
+      return *wait_.finish();
+    } else {
+      return wait_.finish();
+    }
+  }
+
+ private:
+  detail::TickWait wait_;
+};
+
+class AsyncTicker {
+ public:
+  // The first tick is one period from now. A period that is not positive throws std::invalid_argument.
+  AsyncTicker(Scheduler& scheduler, Duration period, Missed policy = Missed::skip);
+
+  // A first tick in the past sets the phase, and counts as a stall.
+  AsyncTicker(Scheduler& scheduler, AnyTimePoint first, Duration period, Missed policy = Missed::skip);
+
+  AsyncTicker(const AsyncTicker&) = delete;
+  AsyncTicker& operator=(const AsyncTicker&) = delete;
+  ~AsyncTicker();
+
+  TickAwaiter<Tick> next() noexcept { return {*this, {}}; }
+  TickAwaiter<std::optional<Tick>> next(std::stop_token stop) noexcept { return {*this, std::move(stop)}; }
+
+  // When the next tick is due.
+  [[nodiscard]] TimePoint deadline() const noexcept { return to_time_point(cadence_.due); }
+
+ private:
+  friend class detail::TickWait;
+
+  Scheduler& scheduler_;
+  Cadence cadence_;
+  detail::TickWait* waiter_ = nullptr;
+};
+
+}  // namespace horolog

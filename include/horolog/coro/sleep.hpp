@@ -1,0 +1,68 @@
+// Suspends a coroutine for a span, or until a time point. These are plain awaiters, and allocate nothing.
+// To block a thread instead, use sleep_for() and sleep_until() from <horolog/sleep.hpp>.
+// Timing:   never early. A span counts from the co_await. Even a zero one suspends, until a later turn.
+// Threads:  await where the scheduler's timers may be started. The coroutine resumes once, where a callback
+//           would run. The token may be stopped from any thread, also on a Loop.
+// Result:   with a token, false if a stop was requested by the time of resuming. If it was requested
+//           beforehand, the coroutine does not suspend.
+// Lifetime: destroying a suspended coroutine cancels its wait. On a Runtime, do that where it cannot be
+//           resuming at the same moment, or stop its token instead. If the scheduler is destroyed first, the
+//           coroutine stays suspended until its owner destroys it.
+//
+//   co_await horolog::sleep(loop, 100ms);
+//   if (!co_await horolog::sleep(loop, loop.now() + 5s, stop)) co_return;
+#pragma once
+
+#include <coroutine>
+#include <stop_token>
+#include <utility>
+
+#include <horolog/coro/suspension.hpp>
+
+namespace horolog {
+
+// `Result` is void, or bool for a sleep that has a token.
+template <class Result>
+class [[nodiscard("nothing waits until this is co_awaited")]] SleepAwaiter {
+ public:
+  SleepAwaiter(Scheduler& scheduler, Duration span, std::stop_token stop) noexcept
+      : suspension_(scheduler, std::move(stop)), time_(span.nanos()), is_span_(true) {}
+  SleepAwaiter(Scheduler& scheduler, AnyTimePoint time, std::stop_token stop) noexcept
+      : suspension_(scheduler, std::move(stop)), time_(time.nanos()), is_span_(false) {}
+
+  [[nodiscard]] bool await_ready() const noexcept { return suspension_.stopped(); }
+
+  bool await_suspend(std::coroutine_handle<> coroutine) { return suspension_.begin(coroutine, deadline()); }
+
+  Result await_resume() noexcept {
+    suspension_.end();
+    return static_cast<Result>(!suspension_.stopped());
+  }
+
+ private:
+  [[nodiscard]] Nanos deadline() const noexcept {
+    return is_span_ ? deadline_after(AnyTimePoint(suspension_.scheduler().now()).nanos(), time_) : time_;
+  }
+
+  detail::Suspension suspension_;
+  Nanos time_;
+  bool is_span_;
+};
+
+inline SleepAwaiter<void> sleep(Scheduler& scheduler, Duration span) noexcept {
+  return {scheduler, span, {}};
+}
+
+inline SleepAwaiter<bool> sleep(Scheduler& scheduler, Duration span, std::stop_token stop) noexcept {
+  return {scheduler, span, std::move(stop)};
+}
+
+inline SleepAwaiter<void> sleep(Scheduler& scheduler, AnyTimePoint until) noexcept {
+  return {scheduler, until, {}};
+}
+
+inline SleepAwaiter<bool> sleep(Scheduler& scheduler, AnyTimePoint until, std::stop_token stop) noexcept {
+  return {scheduler, until, std::move(stop)};
+}
+
+}  // namespace horolog

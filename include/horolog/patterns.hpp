@@ -1,0 +1,8 @@
+// What timers are usually wanted for. Each piece works on any Scheduler.
+#pragma once
+
+#include <horolog/patterns/backoff.hpp>
+#include <horolog/patterns/deadline.hpp>
+#include <horolog/patterns/debounce.hpp>
+#include <horolog/patterns/retry.hpp>
+#include <horolog/patterns/throttle.hpp>

@@ -1,0 +1,40 @@
+// Calls `attempt` until its result tests true, sleeping between calls, and returns the last result. Without
+// a scheduler it uses Runtime::global()'s clock.
+// Result:  anything with a bool conversion that means success: bool, std::optional, a pointer. A
+//          std::error_code or an int status is true on failure, so return `!error` or `status == 0`.
+// Ending:  it gives up, with no last sleep, after Backoff::attempts calls, and as soon as the token stops.
+//          The first call is always made. An exception from `attempt` passes through.
+// Threads: it blocks as sleep_for() does. In a callback or a coroutine use BackoffDelays instead.
+//
+//   const std::optional<Reply> reply = horolog::retry({.attempts = 5}, [&] { return fetch(url); });
+#pragma once
+
+#include <stop_token>
+
+#include <horolog/patterns/backoff.hpp>
+#include <horolog/runtime.hpp>
+#include <horolog/sleep.hpp>
+
+namespace horolog {
+
+template <class F>
+concept AttemptWithTestableResult = requires(F& attempt) { static_cast<bool>(attempt()); };
+
+template <AttemptWithTestableResult F>
+auto retry(Scheduler& scheduler, const Backoff& backoff, F&& attempt, const std::stop_token& stop = {}) {
+  BackoffDelays delays(backoff);
+  detail::checked_callback(attempt);
+  for (;;) {
+    auto result = attempt();
+    if (result) return result;
+    const auto delay = delays.next();
+    if (!delay || !sleep_for(scheduler, *delay, stop) || stop.stop_requested()) return result;
+  }
+}
+
+template <AttemptWithTestableResult F>
+auto retry(const Backoff& backoff, F&& attempt, const std::stop_token& stop = {}) {
+  return retry(Runtime::global(), backoff, attempt, stop);
+}
+
+}  // namespace horolog

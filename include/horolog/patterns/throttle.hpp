@@ -1,0 +1,47 @@
+// Runs a callback in the turn after a trigger, but at most once per gap. Triggers within a gap share one run
+// at its end, so the last trigger is always served.
+// Timing:   never inside trigger(). The gap is from the start of one run to the start of the next. Nothing is
+//           pending unless a trigger is waiting for its run.
+// Threads:  those of its scheduler, so on a Runtime any thread may trigger it.
+// Lifetime: as for Timer: the callback may trigger or destroy it, and destroying it drops a pending run.
+//
+//   horolog::Throttle redraw(loop, 100ms, [&] { bar.draw(); });
+//   redraw.trigger();  // on each chunk
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include <horolog/sched/timeline.hpp>
+#include <horolog/timer.hpp>
+
+namespace horolog {
+
+class Throttle {
+ public:
+  template <CallableWithNoArguments F>
+  Throttle(Scheduler& scheduler, Duration gap, F&& callback)
+      : timeline_(scheduler.timeline().shared_from_this()),
+        gap_(gap),
+        timer_(scheduler, [this, run = detail::checked_callback(std::forward<F>(callback))]() mutable {
+          if (begin_run()) static_cast<void>(run());
+        }) {}
+
+  void trigger();
+
+  // As on Timer. The gap that is under way still holds for the next trigger.
+  bool stop() noexcept { return timer_.stop(); }
+  bool stop_and_wait() noexcept { return timer_.stop_and_wait(); }
+  [[nodiscard]] bool pending() const noexcept { return timer_.pending(); }
+
+ private:
+  [[nodiscard]] bool begin_run();
+
+  std::shared_ptr<const Timeline> timeline_;
+  Duration gap_;
+  std::atomic<Nanos> gap_end_{long_ago};  // written by the timer's callback alone
+  Timer timer_;                           // last, because its destructor waits for that callback
+};
+
+}  // namespace horolog

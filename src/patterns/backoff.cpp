@@ -1,0 +1,60 @@
+#include <horolog/patterns/backoff.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace horolog {
+namespace {
+
+void require(bool condition, const char* rule) {
+  if (!condition) detail::throw_invalid_argument(rule);
+}
+
+// Rounds to the nearest, which hides the error in a factor such as 1.1. `value` is not negative.
+Nanos at_most(Nanos limit, long double value) noexcept {
+  return value >= static_cast<long double>(limit) ? limit : static_cast<Nanos>(std::round(value));
+}
+
+}  // namespace
+
+BackoffDelays::BackoffDelays(const Backoff& options) : options_(options) {
+  require(options.first.nanos() >= 0, "Backoff::first must not be negative");
+  require(options.max >= options.first, "Backoff::max (30 s unless given) must be at least Backoff::first");
+  require(std::isfinite(options.factor) && options.factor >= 1,
+          "Backoff::factor must be finite and at least 1");
+  require(options.jitter >= 0 && options.jitter <= 1, "Backoff::jitter must be from 0 to 1");
+  require(options.attempts != 0, "Backoff::attempts must be at least 1; Backoff::forever sets no limit");
+  reset();
+}
+
+void BackoffDelays::reset() noexcept {
+  given_ = 0;
+  uncut_ = static_cast<long double>(options_.first.nanos());
+}
+
+std::optional<std::chrono::nanoseconds> BackoffDelays::next() {
+  if (options_.attempts != Backoff::forever && given_ + 1 == options_.attempts) return std::nullopt;
+  Nanos delay = at_most(options_.max.nanos(), uncut_);
+  if (options_.jitter > 0 && delay != never) {
+    delay = at_most(delay, static_cast<long double>(delay) * (1 - options_.jitter * random_share()));
+  }
+  uncut_ = std::min(uncut_ * options_.factor, static_cast<long double>(options_.max.nanos()));
+  ++given_;
+  return std::chrono::nanoseconds(delay);
+}
+
+// SplitMix64, so that a seed gives the same delays with every standard library. It is seeded on first use:
+// a first attempt that succeeds pays nothing, and copies or forks made until then do not march in step.
+double BackoffDelays::random_share() {
+  if (!options_.seed) {
+    std::random_device device;
+    options_.seed = std::uniform_int_distribution<std::uint64_t>()(device);
+  }
+  std::uint64_t bits = *options_.seed += 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return static_cast<double>((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
+}
+
+}  // namespace horolog

@@ -1,0 +1,1 @@
+horolog_add_tests(coro SOURCES coro_test.cpp LIBRARIES test-allocations)

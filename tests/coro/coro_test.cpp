@@ -1,0 +1,349 @@
+#include <atomic>
+#include <coroutine>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include <horolog/coro.hpp>
+#include <horolog/patterns/backoff.hpp>
+#include <horolog/patterns/deadline.hpp>
+#include <horolog/sim.hpp>
+#include <horolog/timer.hpp>
+
+#include "support/allocations.hpp"
+#include "support/driver.hpp"
+#include "support/test.hpp"
+
+namespace horolog::test {
+namespace {
+
+// Starts at once. Its owner destroys the frame. An exception reaches whoever resumed it.
+struct Task {
+  struct promise_type {
+    Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
+    std::suspend_never initial_suspend() noexcept { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    void return_void() noexcept {}
+    void unhandled_exception() { throw; }
+  };
+
+  explicit Task(std::coroutine_handle<> started) : frame(started) {}
+  Task(Task&& other) noexcept : frame(std::exchange(other.frame, nullptr)) {}
+  ~Task() { destroy(); }
+
+  void destroy() {
+    if (frame) std::exchange(frame, nullptr).destroy();
+  }
+
+  std::coroutine_handle<> frame;
+};
+
+// Frees its own frame when it ends, and moves each awaiter first, as some frameworks do.
+struct Detached {
+  struct promise_type {
+    Detached get_return_object() noexcept { return {}; }
+    std::suspend_never initial_suspend() noexcept { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() noexcept {}
+    void unhandled_exception() noexcept { std::terminate(); }
+    auto await_transform(auto awaiter) { return awaiter; }
+  };
+};
+
+// What became of one sleep.
+struct Outcome {
+  std::atomic<int> resumed = 0;
+  bool elapsed = false;
+  TimePoint at;
+  std::thread::id thread;
+};
+
+template <class Coroutine>
+Coroutine nap(Scheduler& scheduler, auto when, std::stop_token stop, Outcome& outcome) {
+  outcome.elapsed = co_await sleep(scheduler, when, stop);
+  outcome.at = scheduler.now();
+  outcome.thread = std::this_thread::get_id();
+  ++outcome.resumed;
+}
+
+Task collect(AsyncTicker& ticker, std::vector<Tick>& ticks, std::size_t count) {
+  while (ticks.size() < count) ticks.push_back(co_await ticker.next());
+}
+
+TEST_CASE("a sleep for a span or until a time is never early") {
+  Driver driver;
+  const auto body = [](Scheduler& scheduler) -> Task {
+    const TimePoint start = scheduler.now();
+    co_await sleep(scheduler, 1.5ms);
+    CHECK(scheduler.now() >= start + 1500us);
+    co_await sleep(scheduler, start + 4ms);
+    CHECK(scheduler.now() >= start + 4ms);
+    const bool elapsed = co_await sleep(scheduler, start + 6ms, std::stop_token());
+    CHECK(elapsed);
+    CHECK(scheduler.now() >= start + 6ms);
+  };
+  const Task task = body(*driver);
+  driver.run();
+  CHECK(task.frame.done());
+}
+
+TEST_CASE("a span counts from each co_await") {
+  Sim sim;
+  const auto body = [](Scheduler& scheduler) -> Task {
+    auto second = sleep(scheduler, 1s);
+    co_await sleep(scheduler, 1h);
+    co_await second;
+    co_await second;
+  };
+  const Task task = body(sim);
+  sim.run();
+  CHECK(task.frame.done());
+  CHECK(sim.now() == TimePoint(1h + 2s));
+}
+
+TEST_CASE("a sleep that is over already still yields in order with timers") {
+  Driver driver;
+  std::vector<int> order;
+  const auto body = [](Scheduler& scheduler, std::vector<int>& seen, auto when, int name) -> Detached {
+    co_await sleep(scheduler, when);
+    seen.push_back(name);
+  };
+  driver.inside([&] {
+    body(*driver, order, TimePoint::min(), 1);
+    driver->set_timeout(0s, [&] { order.push_back(2); });
+    body(*driver, order, -1h, 3);
+    order.push_back(0);
+  });
+  driver.run();
+  CHECK(order == std::vector{0, 1, 2, 3});
+}
+
+TEST_CASE("a stop from another thread resumes an endless sleep where a callback would run") {
+  Driver driver;
+  std::thread::id callbacks_thread;
+  driver.inside([&] { callbacks_thread = std::this_thread::get_id(); });
+  std::stop_source stop;
+  Outcome outcome;
+  nap<Detached>(*driver, std::chrono::hours::max(), stop.get_token(), outcome);
+  driver.run_for(2ms);
+  CHECK(outcome.resumed == 0);
+  CHECK(driver->pending() == 1);
+
+  std::thread([&] { stop.request_stop(); }).join();
+  driver.run();
+  CHECK(outcome.resumed == 1);
+  CHECK_FALSE(outcome.elapsed);
+  CHECK(outcome.thread == callbacks_thread);
+}
+
+TEST_CASE("a stop in the same turn counts and never resumes inside request_stop") {
+  Driver driver;
+  std::stop_source stop;
+  Outcome outcome;
+  driver.inside([&] {
+    driver->set_timeout(0s, [&] {
+      stop.request_stop();
+      CHECK(outcome.resumed == 0);
+    });
+    nap<Detached>(*driver, 0s, stop.get_token(), outcome);
+  });
+  driver.run();
+  CHECK(outcome.resumed == 1);
+  CHECK_FALSE(outcome.elapsed);
+}
+
+TEST_CASE("a stop beforehand does not suspend") {
+  Driver driver;
+  std::stop_source stop;
+  stop.request_stop();
+  Outcome outcome;
+  nap<Detached>(*driver, 1h, stop.get_token(), outcome);
+  CHECK(outcome.resumed == 1);
+  CHECK_FALSE(outcome.elapsed);
+  CHECK(driver->pending() == 0);
+}
+
+TEST_CASE("a stop that races the suspension and the expiry resumes once") {
+  Driver driver;
+  for (int round = 0; round < 40; ++round) {
+    std::vector<std::stop_source> stops(20);
+    std::vector<Outcome> outcomes(stops.size());
+    const TimePoint due = driver->now() + round * 5us;
+    std::jthread stopper([&] {
+      for (std::stop_source& stop : stops) stop.request_stop();
+    });
+    for (std::size_t i = 0; i < stops.size(); ++i)
+      nap<Detached>(*driver, due, stops[i].get_token(), outcomes[i]);
+    driver.run();
+    stopper.join();
+    for (const Outcome& outcome : outcomes) {
+      CHECK(outcome.resumed == 1);
+      CHECK((!outcome.elapsed || outcome.at >= due));
+    }
+  }
+}
+
+TEST_CASE("destroying a suspended coroutine cancels its wait even if it is due or stopped") {
+  Driver driver;
+  std::stop_source stop;
+  Outcome outcome;
+  driver.inside([&] {
+    const Task waiting = nap<Task>(*driver, 1h, {}, outcome);
+    const Task due = nap<Task>(*driver, 0s, {}, outcome);
+    const Task stopped = nap<Task>(*driver, 1h, stop.get_token(), outcome);
+    stop.request_stop();
+    CHECK(driver->pending() == 3);
+  });
+  CHECK(driver->pending() == 0);
+  driver.run_for(1ms);
+  CHECK(outcome.resumed == 0);
+}
+
+TEST_CASE("a coroutine that outlives its scheduler stays suspended") {
+  Driver driver;
+  std::stop_source stop;
+  Outcome outcome;
+  const Task task = nap<Task>(*driver, 1h, stop.get_token(), outcome);
+  driver.destroy_scheduler();
+  stop.request_stop();
+  CHECK(outcome.resumed == 0);
+}
+
+TEST_CASE("an exception that leaves a coroutine is treated as a callback's") {
+  Driver driver;
+  const auto body = [](Scheduler& scheduler) -> Task {
+    co_await sleep(scheduler, 1ms);
+    throw std::runtime_error("failed");
+  };
+  const Task task = body(*driver);
+  CHECK_THROWS_WITH(driver.run(), "failed");
+  CHECK(driver->pending() == 0);
+}
+
+TEST_CASE("awaiting allocates nothing") {
+  Driver driver;
+  const std::stop_source stop;
+  std::optional<std::size_t> made;
+  const auto body = [](Scheduler& scheduler, std::stop_token token,
+                       std::optional<std::size_t>& count) -> Task {
+    co_await sleep(scheduler, 1ms);  // warms the scheduler
+    const std::size_t before = allocations();
+    AsyncTicker ticker(scheduler, 50us);
+    for (int round = 0; round < 10; ++round) {
+      co_await sleep(scheduler, 10us);
+      co_await sleep(scheduler, 10us, token);
+      co_await ticker.next();
+      co_await ticker.next(token);
+    }
+    count = allocations() - before;
+  };
+  const Task task = body(*driver, stop.get_token(), made);
+  driver.run();
+  CHECK(made == 0);
+}
+
+TEST_CASE("a Deadline ends a backoff in a coroutine") {
+  Sim sim;
+  std::vector<TimePoint> attempts;
+  const auto body = [](Scheduler& scheduler, std::vector<TimePoint>& times) -> Detached {
+    const Deadline deadline(scheduler, 10s);
+    BackoffDelays delays({.first = 1s, .jitter = 0});
+    for (bool again = true; again; again = co_await sleep(scheduler, *delays.next(), deadline.token())) {
+      times.push_back(scheduler.now());
+    }
+    CHECK(deadline.expired());
+  };
+  body(sim, attempts);
+  sim.run();
+  CHECK(attempts == std::vector{TimePoint(0s), TimePoint(1s), TimePoint(3s), TimePoint(7s)});
+  CHECK(sim.now() == TimePoint(10s));
+}
+
+TEST_CASE("awaited ticks do not drift and are never early") {
+  Driver driver;
+  const TimePoint first = driver->now() + 1ms;
+  AsyncTicker ticker(*driver, first, 1ms, Missed::burst);
+  const auto body = [](Scheduler& scheduler, AsyncTicker& source, TimePoint start) -> Task {
+    for (int index = 0; index < 5; ++index) {
+      const Tick tick = co_await source.next();
+      CHECK(tick.due == start + index * 1ms);
+      CHECK(scheduler.now() >= tick.due);
+      co_await sleep(scheduler, 300us);
+    }
+  };
+  const Task task = body(*driver, ticker, first);
+  driver.run();
+  CHECK(task.frame.done());
+}
+
+TEST_CASE("an AsyncTicker follows its policy after a stall") {
+  struct Expected {
+    Missed policy;
+    std::chrono::seconds first, second;
+    std::uint64_t missed;
+  };
+  for (const Expected expected : {Expected{Missed::skip, 30s, 40s, 2}, Expected{Missed::burst, 10s, 20s, 0},
+                                  Expected{Missed::delay, 10s, 45s, 2}}) {
+    Sim sim;
+    AsyncTicker ticker(sim, 10s, expected.policy);
+    sim.advance(35s);
+    CHECK(sim.pending() == 0);
+    std::vector<Tick> ticks;
+    const Task task = collect(ticker, ticks, 2);
+    CHECK(ticks.empty());
+    sim.run();
+    REQUIRE(ticks.size() == 2);
+    CHECK(ticks[0].due == TimePoint(expected.first));
+    CHECK(ticks[0].missed == expected.missed);
+    CHECK(ticks[1].due == TimePoint(expected.second));
+  }
+}
+
+TEST_CASE("a stopped wait leaves its tick for the next") {
+  Driver driver;
+  AsyncTicker ticker(*driver, 1h);
+  const TimePoint due = ticker.deadline();
+  std::stop_source stop;
+  const auto body = [](AsyncTicker& source, std::stop_token token) -> Task {
+    for (int round = 0; round < 2; ++round) {
+      const std::optional<Tick> tick = co_await source.next(token);
+      CHECK_FALSE(tick.has_value());
+    }
+  };
+  const Task task = body(ticker, stop.get_token());
+  std::thread([&] { stop.request_stop(); }).join();
+  driver.run();
+  CHECK(task.frame.done());
+  CHECK(ticker.deadline() == due);
+}
+
+TEST_CASE("an AsyncTicker and its waiter may be destroyed in either order") {
+  Driver driver;
+  auto ticker = std::make_unique<AsyncTicker>(*driver, 1h);
+  std::vector<Tick> ticks;
+  collect(*ticker, ticks, 1).destroy();
+  CHECK(driver->pending() == 0);
+
+  const Task task = collect(*ticker, ticks, 1);
+  CHECK(driver->pending() == 1);
+  ticker.reset();
+  CHECK(driver->pending() == 0);
+}
+
+TEST_CASE("an AsyncTicker refuses a bad period and a second waiter") {
+  Sim sim;
+  CHECK_THROWS_WITH_AS(AsyncTicker(sim, 0s), "horolog: a period must be positive", std::invalid_argument);
+
+  AsyncTicker ticker(sim, TimePoint::min(), 1s);
+  std::vector<Tick> ticks;
+  const Task task = collect(ticker, ticks, 1);
+  CHECK_THROWS_AS(ticker.next().await_suspend(std::noop_coroutine()), std::logic_error);
+  sim.run();
+  REQUIRE(ticks.size() == 1);
+  CHECK(ticks[0].due == TimePoint());
+}
+
+}  // namespace
+}  // namespace horolog::test
