@@ -30,6 +30,7 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  include(cmake/hosts.cmake)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,1 @@
+target_sources(horolog PRIVATE link.cpp)

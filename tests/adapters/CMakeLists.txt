@@ -1,0 +1,18 @@
+# One program runs the same tests on every host that was found.
+set(objects "")
+foreach(host asio boost_asio uv libevent)
+  if(TARGET hosts::${host})
+    string(REPLACE boost_ "" source ${host}_host.cpp)
+    add_library(test-host-${host} OBJECT ${source})
+    target_link_libraries(test-host-${host} PRIVATE test-support hosts::${host})
+    horolog_set_warnings(test-host-${host})
+    list(APPEND objects test-host-${host})
+  endif()
+endforeach()
+
+if(TARGET test-host-boost_asio)
+  target_compile_definitions(test-host-boost_asio PRIVATE HOROLOG_TEST_BOOST)
+endif()
+if(objects)
+  horolog_add_tests(adapters SOURCES adapters_test.cpp LIBRARIES ${objects})
+endif()

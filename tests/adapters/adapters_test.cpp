@@ -1,0 +1,273 @@
+// What every adapter promises, against the real libraries. A host that stays alive for no reason hangs its
+// test.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <optional>
+#include <stdexcept>
+#include <stop_token>
+#include <system_error>
+#include <thread>
+
+#include <horolog/patterns/deadline.hpp>
+#include <horolog/ticker.hpp>
+#include <horolog/timer.hpp>
+#include <horolog/wall_timer.hpp>
+
+#include "adapters/host.hpp"
+#include "support/test.hpp"
+
+namespace horolog::test {
+namespace {
+
+// Opens one subcase for each host.
+std::unique_ptr<Host> next_host() {
+  std::unique_ptr<Host> host;
+  for (const HostKind& kind : host_kinds()) {
+    SUBCASE(kind.name) { host = kind.make(); }
+  }
+  return host;
+}
+
+struct Hosted {
+  std::unique_ptr<Host> host = next_host();
+  std::unique_ptr<Loop> loop = std::make_unique<Loop>();
+  Host::Driver driver = host->drive(*loop);
+  int runs = 0;
+  std::function<void()> count = [this] { ++runs; };
+};
+
+TEST_CASE_FIXTURE(Hosted, "pending timers keep the host going and fire in order and never early") {
+  const TimePoint start = loop->now();
+  for (int index = 0; index < 20; ++index) {
+    loop->set_timeout(index * 300us, [&, index] {
+      CHECK(runs++ == index);
+      CHECK(loop->now() >= start + index * 300us);
+    });
+  }
+  host->run();
+  CHECK(runs == 20);
+
+  const WallTimer alarm(*loop, 1ms, count);
+  host->run();
+  CHECK(runs == 21);
+}
+
+TEST_CASE_FIXTURE(Hosted, "an idle driver lets the host return") {
+  host->run();
+  Timer timer(*loop, 1h, count);
+  timer.stop();
+  host->run();
+  CHECK(runs == 0);
+}
+
+TEST_CASE_FIXTURE(Hosted, "stopping the last timer lets the host return") {
+  Timer timer(*loop, std::chrono::hours::max(), count);
+  host->start_own_timer(1ms, [&] { CHECK(timer.stop()); });
+  host->run();
+
+  Ticker ticker(*loop, 200us, [&] {
+    if (++runs == 3) ticker.stop();
+  });
+  host->run();
+  CHECK(runs == 3);
+}
+
+TEST_CASE_FIXTURE(Hosted, "a timer that the host's callback starts fires") {
+  Timer timer(*loop, count);
+  const auto restart = [&] {
+    timer.stop();
+    timer.start(1ms);
+  };
+  host->start_own_timer(1ms, restart);
+  host->run();
+  CHECK(runs == 1);
+
+  timer.start(1h);
+  host->start_own_timer(1ms, restart);
+  host->run();
+  CHECK(runs == 2);
+}
+
+TEST_CASE_FIXTURE(Hosted, "a post from the host's thread is never stranded") {
+  loop->post(count);
+  host->run();
+  CHECK(runs == 1);
+
+  loop->post(count);
+  host->run();
+  CHECK(runs == 2);
+
+  host->start_own_timer(1ms, [&] { loop->post([&] { loop->post(count); }); });
+  host->run();
+  CHECK(runs == 3);
+}
+
+TEST_CASE_FIXTURE(Hosted, "a post that replaces the only timer is not stranded") {
+  Timer timer(*loop, 1h, count);
+  host->start_own_timer(1ms, [&] {
+    timer.stop();
+    loop->post(count);
+  });
+  host->run();
+  CHECK(runs == 1);
+}
+
+TEST_CASE_FIXTURE(Hosted, "a post that the program has run itself does not keep the host going") {
+  host->run();
+  loop->post(count);
+  CHECK(loop->poll() == 1);
+  host->run();
+  CHECK(runs == 1);
+}
+
+TEST_CASE_FIXTURE(Hosted, "posts from the thread that made the driver wake a host that another runs") {
+  host->start_own_timer(20s, [] { FAIL_CHECK("the posts did not wake the host"); });
+  std::thread runner([&] { host->run(); });
+  for (int index = 0; index < 200; ++index) {
+    if (index % 50 == 0) std::this_thread::sleep_for(1ms);
+    loop->post([&, index] { CHECK(runs++ == index); });
+  }
+  loop->post([&] { host->cancel_own_timer(); });
+  runner.join();
+  CHECK(runs == 200);
+}
+
+TEST_CASE_FIXTURE(Hosted, "a stop from another thread releases the host") {
+  std::stop_source stop;
+  const Deadline deadline(*loop, 1h, stop.get_token());
+  std::jthread stopper;
+  host->start_own_timer(1ms, [&] { stopper = std::jthread([&] { stop.request_stop(); }); });
+  host->run();
+  CHECK(loop->pending() == 0);
+}
+
+TEST_CASE_FIXTURE(Hosted, "endless zero delays and posts do not starve the host") {
+  bool served = false;
+  Timer timer(*loop, 0s, [&] {
+    if (!served) timer.start(0s);
+  });
+  std::function<void()> repost = [&] {
+    if (!served) loop->post(repost);
+  };
+  repost();
+  host->start_own_timer(2ms, [&] { served = true; });
+  host->run();
+  CHECK(served);
+}
+
+TEST_CASE_FIXTURE(Hosted, "an exception from a callback loses no timer") {
+  loop->set_timeout(0s, [] { throw std::runtime_error("failed"); });
+  loop->set_timeout(0s, count);
+  loop->set_timeout(2ms, count);
+  CHECK_THROWS_WITH(host->run(), "failed");
+  host->run();
+  CHECK(runs == 2);
+}
+
+TEST_CASE_FIXTURE(Hosted, "timers and posts outlast their driver") {
+  loop->set_timeout(0s, count);
+  loop->post(count);
+  driver.reset();
+  host->run();
+  CHECK(runs == 0);
+  driver = host->drive(*loop);
+  host->run();
+  CHECK(runs == 2);
+}
+
+TEST_CASE_FIXTURE(Hosted, "a callback may destroy or replace the driver") {
+  Timer timer(*loop, 1h, count);
+  loop->post([&] { driver.reset(); });
+  host->run();
+  CHECK(timer.pending());
+
+  driver = host->drive(*loop);
+  loop->post([&] {
+    driver.reset();
+    driver = host->drive(*loop);
+    timer.start(1ms);
+  });
+  host->run();
+  CHECK(runs == 1);
+}
+
+TEST_CASE_FIXTURE(Hosted, "the host's callback may destroy the driver while a timer is due") {
+  host->start_own_timer(1ms, [&] {
+    loop->set_timeout(0s, count);
+    driver.reset();
+  });
+  host->run();
+  CHECK(runs == 0);
+  CHECK(loop->pending() == 1);
+}
+
+TEST_CASE_FIXTURE(Hosted, "the Loop may be destroyed before its driver and from a callback") {
+  loop->set_timeout(1h, count);
+  loop->post(count);
+  loop.reset();
+  host->run();
+
+  loop = std::make_unique<Loop>();  // likely to reuse the descriptor's number
+  driver = host->drive(*loop);
+  loop->set_timeout(0s, [&] {
+    ++runs;
+    loop.reset();
+  });
+  loop->set_timeout(0s, count);
+  host->run();
+  CHECK(runs == 1);
+}
+
+TEST_CASE_FIXTURE(Hosted, "the host may be destroyed first") {
+  host->run();
+  Timer timer(*loop, 1h, count);
+  loop->post(count);
+  host.reset();
+  timer.stop();
+  loop->run();
+  loop->post(count);
+  timer.start(0s);
+  loop->run();
+  CHECK(runs == 3);
+}
+
+TEST_CASE_FIXTURE(Hosted, "one host drives several Loops but a Loop has one driver") {
+  CHECK_THROWS_WITH_AS(host->drive(*loop), "horolog: this Loop already has a host", std::logic_error);
+  Loop without_descriptor({.wake = Wake::futex});
+  CHECK_THROWS_AS(host->drive(without_descriptor), std::system_error);
+
+  Loop other;
+  const Host::Driver other_driver = host->drive(other);
+  loop->set_timeout(1ms, [&] { other.post(count); });
+  other.set_timeout(0s, count);
+  host->run();
+  CHECK(runs == 2);
+}
+
+TEST_CASE_FIXTURE(Hosted, "after a fork both processes serve their own timers") {
+  loop->set_timeout(0s, [&] { loop->set_timeout(1ms, [] { throw std::runtime_error("pause"); }); });
+  Timer timer(*loop, 1h, count);
+  CHECK_THROWS(host->run());  // by now the kernel knows of the descriptor
+  timer.start(3ms);
+
+  host->before_fork();
+  const pid_t child = ::fork();
+  if (child == 0) {
+    host->after_fork_in_child();
+    host->run();
+    driver.reset();
+    std::_Exit(runs);
+  }
+  host->after_fork_in_parent();
+  int status = 0;
+  REQUIRE(::waitpid(child, &status, 0) == child);
+  CHECK(WEXITSTATUS(status) == 1);
+  host->run();
+  CHECK(runs == 1);
+}
+
+}  // namespace
+}  // namespace horolog::test

@@ -1,0 +1,103 @@
+#include <exception>
+#include <optional>
+#include <stdexcept>
+
+#include <horolog/adapters/uv.hpp>
+
+#include "adapters/host.hpp"
+#include "support/test.hpp"
+
+namespace horolog::test {
+namespace {
+
+void close_all(uv_loop_t& host) {
+  const uv_walk_cb close = [](uv_handle_t* handle, void*) {
+    if (uv_is_closing(handle) == 0) uv_close(handle, nullptr);
+  };
+  uv_walk(&host, close, nullptr);
+}
+
+void finish(uv_loop_t& host) {
+  uv_run(&host, UV_RUN_DEFAULT);
+  CHECK(uv_loop_close(&host) == 0);
+}
+
+class UvHost final : public Host {
+ public:
+  UvHost() {
+    REQUIRE(uv_loop_init(&host_) == 0);
+    uv_timer_init(&host_, &timer_);
+    timer_.data = this;
+  }
+
+  ~UvHost() override {
+    close_all(host_);
+    finish(host_);
+  }
+
+  Driver drive(Loop& loop) override {
+    return std::make_shared<UvDriver>(loop, &host_, [this](std::exception_ptr error) {
+      error_ = std::move(error);
+      uv_stop(&host_);
+    });
+  }
+
+  void run() override {
+    uv_run(&host_, UV_RUN_DEFAULT);
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+  }
+
+  void start_own_timer(std::chrono::milliseconds delay, std::function<void()> callback) override {
+    callback_ = std::move(callback);
+    const uv_timer_cb call = [](uv_timer_t* timer) { static_cast<UvHost*>(timer->data)->callback_(); };
+    uv_timer_start(&timer_, call, static_cast<std::uint64_t>(delay.count()), 0);
+  }
+
+  void cancel_own_timer() override { uv_timer_stop(&timer_); }
+  void after_fork_in_child() override { uv_loop_fork(&host_); }
+
+ private:
+  uv_loop_t host_{};
+  uv_timer_t timer_{};
+  std::function<void()> callback_;
+  std::exception_ptr error_;
+};
+
+const bool added = add_host_kind<UvHost>("libuv");
+
+TEST_CASE("libuv can be closed after a driver whether or not the program has begun to close its handles") {
+  for (const bool walk : {false, true}) {
+    uv_loop_t host;
+    REQUIRE(uv_loop_init(&host) == 0);
+    Loop loop;
+    loop.set_timeout(1h, [] {});
+    std::optional<UvDriver> driver(std::in_place, loop, &host);
+    if (walk) close_all(host);
+    driver.reset();
+    finish(host);
+  }
+}
+
+TEST_CASE("libuv runs a post from a close callback in its last pass") {
+  uv_loop_t host;
+  REQUIRE(uv_loop_init(&host) == 0);
+  Loop loop;
+  std::optional<UvDriver> driver(std::in_place, loop, &host);
+  uv_idle_t handle;
+  uv_idle_init(&host, &handle);
+  handle.data = &loop;
+  uv_close(reinterpret_cast<uv_handle_t*>(&handle),
+           [](uv_handle_t* closed) { static_cast<Loop*>(closed->data)->post([] {}); });
+  uv_run(&host, UV_RUN_DEFAULT);
+  CHECK(loop.stats().fired == 1);
+  driver.reset();
+  finish(host);
+}
+
+TEST_CASE("libuv must be given") {
+  Loop loop;
+  CHECK_THROWS_WITH_AS(UvDriver(loop, nullptr), "horolog: the host's loop is null", std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace horolog::test
