@@ -6,10 +6,14 @@
 #include "wake/clock.hpp"
 
 namespace horolog::detail {
+namespace {
 
-std::size_t& shard_preference() noexcept {
+thread_local std::size_t preference = SIZE_MAX;
+
+}  // namespace
+
+std::size_t shard_preference() noexcept {
   static std::atomic<std::size_t> next{0};
-  thread_local std::size_t preference = SIZE_MAX;
   if (preference == SIZE_MAX) [[unlikely]]
     preference = next.fetch_add(1, std::memory_order_relaxed);
   return preference;
@@ -61,7 +65,7 @@ void Shard::on_earlier_deadline(Nanos deadline) noexcept {
 }
 
 void Shard::serve() noexcept {
-  shard_preference() = index_;
+  preference = index_;
   Guard guard(*this);
   while (!closed()) {
     wake_time_ = long_ago;

@@ -12,7 +12,7 @@ namespace horolog::detail {
 
 // The number that picks the calling thread's shard in every Runtime, modulo the count. Threads take
 // consecutive ones, and a shard's own thread has its index.
-[[nodiscard]] std::size_t& shard_preference() noexcept;
+[[nodiscard]] std::size_t shard_preference() noexcept;
 
 class Shard final : public KernelEngine {
  public:

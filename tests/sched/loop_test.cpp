@@ -257,7 +257,11 @@ TEST_CASE("a Loop may be destroyed as soon as another thread has stopped it") {
 }
 
 TEST_CASE("with no descriptors left a new Loop is refused and an old one carries on") {
+  // UndefinedBehaviorSanitizer needs a pipe the first time it meets a type, so it meets them all here.
+  CHECK_THROWS(Loop({.wake = Wake::futex, .clock = ClockId::boottime}));
   Loop old;
+  old.run_for(1ms);
+
   rlimit limit{};
   REQUIRE(::getrlimit(RLIMIT_NOFILE, &limit) == 0);
   const rlimit none{.rlim_cur = 0, .rlim_max = limit.rlim_max};
