@@ -7,7 +7,6 @@
 #include <charconv>
 #include <iostream>
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -27,7 +26,8 @@ constexpr std::size_t max_count = 1'000'000;
 struct Options {
   std::string expression;
   std::string zone;
-  std::optional<std::string> after;
+  std::string after;
+  bool has_after = false;   // an empty --after is a mistake, not the present
   std::string count = "5";  // as text, since CLI11 would read 010 as octal
   bool json = false;
 };
@@ -57,7 +57,7 @@ cctz::time_zone zone_of(const cron::Schedule& schedule) {
 
 GivenTime starting_point(const Options& options, const cron::Schedule& schedule, cctz::time_zone zone) {
   const WallTime now = std::chrono::system_clock::now();
-  if (options.after) return parse_time(*options.after, zone, now);
+  if (options.has_after) return parse_time(options.after, zone, now);
   // The fraction of the present second would only clutter times that need none.
   return {schedule.period().value_or(1s) % 1s == 0s ? std::chrono::floor<std::chrono::seconds>(now) : now};
 }
@@ -144,9 +144,8 @@ Command add_next(CLI::App& app) {
       ->type_name("");
   next->add_option("--zone", options->zone, "A time zone such as America/New_York (default: the local one)")
       ->type_name("ZONE");
-  next->add_option_function<std::string>(
-          "--after", [options](const std::string& text) { options->after = text; },
-          "ISO 8601 with an offset, or a local date or time (default: now)")
+  next->add_option("--after", options->after,
+                   "ISO 8601 with an offset, or a local date or time (default: now)")
       ->type_name("TIME");
   next->add_option("-n,--count", options->count, "How many times to print (default: 5)")->type_name("COUNT");
   next->add_flag("--json", options->json, "Print a JSON object");
@@ -154,6 +153,7 @@ Command add_next(CLI::App& app) {
   next->allow_extras();
   return {next, [next, options] {
             refuse_extras(next->remaining());
+            options->has_after = next->count("--after") != 0;
             return run(*options);
           }};
 }

@@ -60,7 +60,7 @@ std::string format_time(WallTime time, cctz::time_zone zone) {
 }
 
 std::string format_distance(WallTime from, WallTime to) {
-  constexpr std::array<std::pair<Duration, const char*>, 7> units{
+  constexpr std::array<std::pair<nanoseconds, const char*>, 7> units{
       {{24h, "d"}, {1h, "h"}, {1min, "m"}, {1s, "s"}, {1ms, "ms"}, {1us, "us"}, {1ns, "ns"}}};
   // Unsigned, because two times can lie further apart than a signed span reaches.
   auto left = static_cast<std::uint64_t>(AnyWallTime(to).nanos()) -
@@ -68,10 +68,11 @@ std::string format_distance(WallTime from, WallTime to) {
   std::string text;
   for (const auto& [unit, symbol] : units) {
     const bool is_second_unit = !text.empty();
-    const auto size = static_cast<std::uint64_t>(unit.nanos());
-    if (left >= size) text += (is_second_unit ? " " : "") + std::to_string(left / size) + symbol;
+    const auto size = static_cast<std::uint64_t>(unit.count());
+    const std::uint64_t count = left / size;
+    if (count != 0) text += (is_second_unit ? " " : "") + std::to_string(count) + symbol;
     if (is_second_unit) break;
-    left %= size;
+    left -= count * size;
   }
   return text;
 }
