@@ -6,6 +6,18 @@ function(horolog_add_example name)
   add_test(NAME "example: ${name}" COMMAND example-${name})
 endfunction()
 
+add_library(echo-server STATIC echo/server.cpp)
+target_include_directories(echo-server PUBLIC .)
+target_link_libraries(echo-server PUBLIC horolog::horolog)
+horolog_set_warnings(echo-server)
+horolog_add_program(example-echo SOURCES echo/main.cpp LIBRARIES echo-server)  # it runs until it is ended
+
+horolog_add_example(hello)
+horolog_add_example(tour echo-server)
+horolog_add_example(request_race)
+horolog_add_example(worker)
+horolog_add_example(worker_in_virtual_time)
+
 if(TARGET horolog-cron)
   horolog_add_example(nightly_job horolog::cron)
 endif()

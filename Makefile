@@ -1,0 +1,57 @@
+# Each target first installs what it needs and is missing. The builds themselves are in CMakePresets.json.
+
+FUZZ_SECONDS ?= 600
+SOAK_SECONDS ?= 600
+BENCH_ARGS ?=
+
+define prepare
+	@scripts/setup $@
+	cmake --preset $(1) --log-level=WARNING
+endef
+
+.PHONY: run test bench soak fuzz coverage portability format clean
+
+run:
+	$(call prepare,tour)
+	cmake --build --preset tour
+	@build/tour/examples/example-tour
+
+test:
+	$(call prepare,release)
+	cmake --build --preset release
+	ctest --preset release
+
+bench:
+	$(call prepare,release)
+	cmake --build --preset release --target bench-programs
+	bench/race/build_other_peers build/release/bench
+	bench/run build/release/bench $(BENCH_ARGS)
+
+soak:
+	$(call prepare,release)
+	cmake --build --preset release --target soak
+	build/release/tests/soak/soak $(SOAK_SECONDS)
+
+fuzz:
+	$(call prepare,fuzz)
+	cmake --build --preset fuzz
+	cd build/fuzz && for target in scheduler_api cron_parser; do \
+	  mkdir -p corpus/$$target && fuzz/fuzz-$$target corpus/$$target -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+
+coverage:
+	$(call prepare,coverage)
+	cmake --build --preset coverage
+	find build/coverage -name '*.gcda' -delete
+	ctest --preset coverage
+	gcovr build/coverage --filter include/ --filter src/
+
+portability:
+	@scripts/setup $@
+	scripts/portability
+
+format:
+	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format-19 -i
+
+clean:
+	rm -rf build

@@ -1,0 +1,39 @@
+#include <folly/io/async/EventBase.h>
+#include <folly/io/async/HHWheelTimer.h>
+
+#include "race/workloads.hpp"
+
+namespace bench {
+namespace {
+
+// HHWheelTimer with a tick of 1 ms, where its default is 10.
+struct Folly {
+  struct Timer : folly::HHWheelTimer::Callback {
+    explicit Timer(Folly& /*owner*/) {}
+    void timeoutExpired() noexcept override { fired(); }
+    void callbackCanceled() noexcept override {}
+  };
+
+  void start(Timer& timer, Ns delay) {
+    wheel->scheduleTimeout(&timer, std::chrono::ceil<std::chrono::milliseconds>(delay));
+  }
+
+  void restart(Timer& timer, Ns delay) { start(timer, delay); }
+  void stop(Timer& timer) { timer.cancelTimeout(); }
+
+  void turn(auto work) {
+    work();
+    base.loopOnce(EVLOOP_NONBLOCK);
+  }
+
+  void wait() { base.loopOnce(); }
+
+  folly::EventBase base;
+  folly::HHWheelTimer::UniquePtr wheel = folly::HHWheelTimer::newTimer(&base, 1ms);
+};
+
+}  // namespace
+
+bool serve_any_variant(const Request& request) { return serve<Folly>(request, "folly"); }
+
+}  // namespace bench

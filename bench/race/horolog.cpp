@@ -1,0 +1,73 @@
+#include <horolog/horolog.hpp>
+
+#include "race/workloads.hpp"
+
+namespace bench {
+namespace {
+
+template <class Scheduler>
+struct Horolog {
+  struct Timer : horolog::Timer {
+    explicit Timer(Horolog& owner) : horolog::Timer(owner.scheduler, [] { fired(); }) {}
+  };
+
+  void start(Timer& timer, Ns delay) { timer.start(delay); }
+  void restart(Timer& timer, Ns delay) { timer.start(delay); }
+  void stop(Timer& timer) { timer.stop(); }
+
+  Scheduler scheduler;
+};
+
+struct Loop : Horolog<horolog::Loop> {
+  void turn(auto work) {
+    work();
+    scheduler.poll();
+  }
+  void wait() { scheduler.run_once(); }
+};
+
+// The clock is read once per turn, as in libev, libuv and libevent.
+struct LoopWithTurnTime : Loop {
+  void start(Timer& timer, Ns delay) { timer.start_at(scheduler.turn_time() + delay); }
+  void restart(Timer& timer, Ns delay) { start(timer, delay); }
+};
+
+// As coarse as the peers that count in milliseconds.
+struct LoopWithSlack : Loop {
+  void start(Timer& timer, Ns delay) { timer.start(delay, horolog::Slack{1ms}); }
+};
+
+struct Runtime : Horolog<horolog::Runtime> {
+  void flush() {}  // calls take effect before they return
+};
+
+// A loop that waits for a message or a timeout. The messages are its own, or come from another thread.
+void select_with_timeout(std::size_t capacity, bool from_another_thread) {
+  namespace chan = horolog::chan;
+  Meter meter;
+  for (int repetition = 0; repetition < repetitions; ++repetition, meter.end_repetition()) {
+    const std::size_t count = shared_operations;
+    chan::Channel<std::size_t> messages(capacity);
+    meter.time(count, [&] {
+      const std::jthread producer([&] {
+        for (std::size_t index = 0; from_another_thread && index < count; ++index) messages.send(index);
+      });
+      for (std::size_t index = 0; index < count; ++index) {
+        if (!from_another_thread) messages.send(index);
+        if (chan::select(chan::on(messages, [](auto) {}), chan::on(chan::after(10s), [] {})) != 0)
+          std::abort();
+      }
+    });
+  }
+  std::printf("ns=%.2f\n", meter.median_nanos());
+}
+
+}  // namespace
+
+bool serve_any_variant(const Request& request) {
+  if (request.workload == "select") return select_with_timeout(request.n, request.threads > 1), true;
+  return serve<Loop>(request, "horolog") || serve<LoopWithTurnTime>(request, "horolog-turn-time") ||
+         serve<LoopWithSlack>(request, "horolog-slack") || serve<Runtime>(request, "horolog-runtime");
+}
+
+}  // namespace bench

@@ -1,0 +1,50 @@
+#include <ev.h>
+
+#include "race/workloads.hpp"
+
+namespace bench {
+namespace {
+
+struct Libev {
+  struct Timer {
+    explicit Timer(Libev& /*owner*/) { ev_init(&watcher, expired); }
+    ev_timer watcher;
+  };
+
+  static void expired(struct ev_loop* loop, ev_timer* watcher, int /*events*/) {
+    if (ev_is_active(watcher)) ev_timer_stop(loop, watcher);  // restart() leaves it repeating
+    fired();
+  }
+
+  static double seconds(Ns span) { return static_cast<double>(span.count()) * 1e-9; }
+
+  ~Libev() { ev_loop_destroy(loop); }
+
+  void start(Timer& timer, Ns delay) const {
+    ev_timer_set(&timer.watcher, seconds(delay), 0.);
+    ev_timer_start(loop, &timer.watcher);
+  }
+
+  // The way that its manual recommends: it adjusts the heap in place.
+  void restart(Timer& timer, Ns delay) const {
+    timer.watcher.repeat = seconds(delay);
+    ev_timer_again(loop, &timer.watcher);
+  }
+
+  void stop(Timer& timer) const { ev_timer_stop(loop, &timer.watcher); }
+
+  void turn(auto work) {
+    work();
+    ev_run(loop, EVRUN_NOWAIT);
+  }
+
+  void wait() const { ev_run(loop, EVRUN_ONCE); }
+
+  struct ev_loop* loop = ev_loop_new(EVBACKEND_EPOLL);
+};
+
+}  // namespace
+
+bool serve_any_variant(const Request& request) { return serve<Libev>(request, "libev"); }
+
+}  // namespace bench

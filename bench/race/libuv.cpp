@@ -1,0 +1,41 @@
+#include <uv.h>
+
+#include "race/workloads.hpp"
+
+namespace bench {
+namespace {
+
+struct Libuv {
+  struct Timer {
+    explicit Timer(Libuv& owner) { uv_timer_init(&owner.loop, &handle); }
+    uv_timer_t handle;
+  };
+
+  Libuv() { uv_loop_init(&loop); }
+  ~Libuv() { uv_loop_close(&loop); }
+
+  void start(Timer& timer, Ns delay) {
+    const auto milliseconds =
+        static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(delay).count());
+    uv_timer_start(&timer.handle, [](uv_timer_t*) { fired(); }, milliseconds, 0);
+  }
+
+  void restart(Timer& timer, Ns delay) { start(timer, delay); }
+  void stop(Timer& timer) { uv_timer_stop(&timer.handle); }
+  void close(Timer& timer) { uv_close(reinterpret_cast<uv_handle_t*>(&timer.handle), nullptr); }
+
+  void turn(auto work) {
+    work();
+    uv_run(&loop, UV_RUN_NOWAIT);
+  }
+
+  void wait() { uv_run(&loop, UV_RUN_ONCE); }
+
+  uv_loop_t loop;
+};
+
+}  // namespace
+
+bool serve_any_variant(const Request& request) { return serve<Libuv>(request, "libuv"); }
+
+}  // namespace bench

@@ -1,0 +1,154 @@
+// How horolog's own costs change with size: with more timers, with far timers, with more shards, and with
+// more threads than cores.
+
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include <horolog/loop.hpp>
+#include <horolog/runtime.hpp>
+#include <horolog/sim.hpp>
+#include <horolog/timer.hpp>
+
+#include "measure.hpp"
+
+namespace bench {
+namespace {
+
+using Timers = std::vector<std::optional<horolog::Timer>>;
+
+template <class Work>
+double nanos_for_each(std::size_t count, Work work) {
+  const Ns start = now();
+  work();
+  return nanos_each(now() - start, count);
+}
+
+template <class Measure>
+double median_of_five(Measure measure) {
+  std::vector<double> samples(5);
+  for (double& sample : samples) sample = measure();
+  return median(samples);
+}
+
+// In virtual time, since a century is among the widths. The engine is the same.
+double start_and_fire(std::size_t count, Ns width) {
+  horolog::Sim sim;
+  Timers timers(count);
+  Random random(1);
+  const double cost = nanos_for_each(count, [&] {
+    for (auto& timer : timers)
+      timer.emplace(sim, 1h + Ns(random.next() % static_cast<std::uint64_t>(width.count())), [] {});
+    sim.jump(1h + width);
+  });
+  if (sim.stats().fired != count) throw std::logic_error("a timer was lost");
+  return cost;
+}
+
+void with_more_timers() {
+  std::printf("%-44s %9s %9s %6s\n", "construct, start and fire, ns each", "400k", "4M", "ratio");
+  const Ns century = std::chrono::years(100);
+  for (const auto& shape : {std::pair("one deadline", Ns(1)), std::pair("within a microsecond", Ns(1us)),
+                            std::pair("within a second", Ns(1s)), std::pair("over a century", century)}) {
+    const double few = median_of_five([&] { return start_and_fire(400'000, shape.second); });
+    const double many = median_of_five([&] { return start_and_fire(4'000'000, shape.second); });
+    std::printf("  %-42s %9.0f %9.0f %6.2f\n", shape.first, few, many, many / few);
+  }
+}
+
+double turn_beside(std::size_t far_count) {
+  constexpr std::size_t turns = 200'000;
+  horolog::Loop loop;
+  Timers far(far_count);
+  Random random(1);
+  for (auto& timer : far) timer.emplace(loop, 1h + random.below(1h), [] {});
+  horolog::Timer near(loop, [] {});
+  return median_of_five([&] {
+    return nanos_for_each(turns, [&] {
+      for (std::size_t turn = 0; turn < turns; ++turn) {
+        near.start(0s);
+        loop.poll();
+      }
+    });
+  });
+}
+
+double timer_life_among(std::size_t shards) {
+  constexpr std::size_t count = 1'000'000;
+  horolog::Runtime runtime({.shards = shards});
+  return median_of_five([&] {
+    return nanos_for_each(count, [&] {
+      for (std::size_t done = 0; done < count; ++done) const horolog::Timer timer(runtime, 1h, [] {});
+    });
+  });
+}
+
+double set_and_clear(std::size_t at_once) {
+  constexpr std::size_t count = 1'000'000;
+  horolog::Loop loop;
+  std::vector<horolog::TimerId> ids(at_once);
+  return median_of_five([&] {
+    return nanos_for_each(count, [&] {
+      for (std::size_t done = 0; done < count; done += at_once) {
+        for (horolog::TimerId& id : ids) id = loop.set_timeout(1h, [] {});
+        for (const horolog::TimerId id : ids) loop.clear(id);
+      }
+    });
+  });
+}
+
+void print_pair(const char* title, double small, double large) {
+  std::printf("%-44s %9.0f %9.0f %6.2f\n", title, small, large, large / small);
+}
+
+// The threads restart timers flat out, while a 1 ms timer beside each thread's own reports its lateness.
+void under_churn(std::size_t thread_count) {
+  constexpr Ns span = 2s;
+  horolog::Runtime runtime;
+  std::atomic<std::size_t> restarts = 0;
+  std::mutex mutex;
+  std::vector<Ns> lateness;
+  const auto churn = [&](const std::stop_token& stop) {
+    Timers timers(100'000 / thread_count);
+    for (auto& timer : timers) timer.emplace(runtime, 30s, [] {});
+    Ns due = now() + 1ms;
+    horolog::Timer probe(runtime, [&] {
+      const std::lock_guard guard(mutex);
+      lateness.push_back(now() - due);
+      due = now() + 1ms;
+      probe.start(1ms);
+    });
+    probe.start(1ms);
+    Random random(1);
+    std::size_t count = 0;
+    for (; !stop.stop_requested(); ++count) timers[random.below(timers.size())]->start(30s);
+    restarts += count;
+  };
+  {
+    std::vector<std::jthread> threads(thread_count);
+    for (std::jthread& thread : threads) thread = std::jthread(churn);
+    std::this_thread::sleep_for(span);
+  }
+  std::printf("  %-42zu %9.1f %9.0f %6.0f\n", thread_count, static_cast<double>(restarts) / micros(span),
+              micros(median(lateness)), micros(percentile(lateness, 0.99)));
+}
+
+}  // namespace
+}  // namespace bench
+
+int main() try {
+  using namespace bench;
+  with_more_timers();
+  print_pair("a turn beside 0 and 1M far timers", turn_beside(0), turn_beside(1'000'000));
+  print_pair("a Timer's life with 2 and 64 shards", timer_life_among(2), timer_life_among(64));
+  print_pair("set_timeout and clear, 1k and 1M at once", set_and_clear(1000), set_and_clear(1'000'000));
+  std::printf("\n%-44s %9s %9s %6s\n", "threads that churn; 1 ms timers late by us", "Mops/s", "median",
+              "p99");
+  for (const std::size_t threads : {1U, 2U, 8U}) under_churn(threads);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,20 @@
+# With the fuzz preset each target is a libFuzzer program; in any other build, a short seeded test.
+
+function(horolog_add_fuzz_target name)
+  horolog_add_program(fuzz-${name} SOURCES ${name}.cpp LIBRARIES ${ARGN})
+  if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(fuzz-${name} PRIVATE fuzz-seeded-main)
+    add_test(NAME "fuzz: ${name}" COMMAND fuzz-${name})
+  endif()
+endfunction()
+
+add_library(fuzz-seeded-main OBJECT seeded_main.cpp)
+target_compile_features(fuzz-seeded-main PRIVATE cxx_std_20)
+horolog_set_warnings(fuzz-seeded-main)
+
+horolog_add_fuzz_target(scheduler_api)
+if(TARGET horolog-cron)
+  horolog_add_fuzz_target(cron_parser horolog::cron)
+endif()

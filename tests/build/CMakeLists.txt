@@ -1,0 +1,18 @@
+# Tests of the source tree and its packaging. Their label lets the sanitizer presets leave them out.
+
+function(horolog_add_build_test name script)
+  add_test(NAME "build: ${name}" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties("build: ${name}" PROPERTIES LABELS build ENVIRONMENT
+    "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS};WITH_CRON=$<TARGET_EXISTS:horolog-cron>")
+endfunction()
+
+horolog_add_build_test("a shared install serves find_package and pkg-config" consume.sh shared ${PROJECT_SOURCE_DIR})
+horolog_add_build_test("FetchContent works from a git URL" consume.sh fetched ${PROJECT_SOURCE_DIR})
+horolog_add_build_test("this build's install serves find_package and pkg-config"
+                       consume.sh installed ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+horolog_add_build_test("each public header compiles alone and timer.hpp is light" check_headers.sh ${PROJECT_SOURCE_DIR})
+horolog_add_build_test("each layer includes only what it may" check_layers.py ${PROJECT_SOURCE_DIR})
+horolog_add_build_test("the examples in the docs compile and their links lead somewhere" check_docs.py ${PROJECT_SOURCE_DIR})
+
+# Compiled here too, so that the warnings and clang-tidy reach it.
+horolog_add_program(test-consumer SOURCES consumer/main.cpp)

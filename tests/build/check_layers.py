@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Checks every #include of the library against its layers:  check_layers.py SOURCE"""
+import re
+import sys
+from pathlib import Path
+
+CORE = ["time", "queue", "wake", "sched"]
+VOCABULARY = ["chan", "coro", "patterns", "adapters", "cron"]
+# What each layer may include, beside itself.
+MAY_USE = {
+    **{layer: CORE[:index] for index, layer in enumerate(CORE)},
+    **{layer: CORE for layer in VOCABULARY},
+    "cli": CORE + VOCABULARY,
+    "horolog": CORE + ["chan", "coro", "patterns"],
+}
+# Headers that are neither ours nor the standard library's. Those of the OS belong to the wake layer alone.
+FOREIGN = {
+    "wake": r".*",
+    "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*",
+    "cron": r"cctz/.*",
+    "cli": r"CLI/.*|nlohmann/.*|cctz/.*|unistd\.h",  # the last for isatty
+}
+
+
+def layer_of(path: Path) -> str:
+    """For a path below include/horolog or src. A header at the top is a layer's umbrella, or else sched's."""
+    if len(path.parts) > 1:
+        return path.parts[0]
+    return path.stem if path.stem in MAY_USE else "sched"
+
+
+def fault_of(layer: str, bracket: str, header: str) -> str | None:
+    if bracket == '"':
+        other = layer_of(Path(header))
+        may_look_inside = other == layer or (layer in CORE and other in MAY_USE[layer])
+        return None if may_look_inside else f"{layer} may not use the insides of {other}"
+    if header.startswith("horolog/"):
+        other = layer_of(Path(header).relative_to("horolog"))
+        return None if other == layer or other in MAY_USE[layer] else f"{layer} may not use {other}"
+    is_standard = "." not in header
+    return None if is_standard or re.fullmatch(FOREIGN.get(layer, ""), header) else f"{layer} may not use it"
+
+
+def main(source: Path) -> int:
+    faults = []
+    includes = 0
+    for root in (source / "include/horolog", source / "src"):
+        for file in sorted(root.rglob("*.[ch]pp")):
+            text = file.read_text()
+            if root.name == "horolog" and not text.startswith("// "):
+                faults.append(f"{file}: a public header must open with its contract")
+            for bracket, header in re.findall(r'^\s*#\s*include ([<"])([^>"]+)', text, re.MULTILINE):
+                includes += 1
+                if bracket == '"' and root.name == "horolog":
+                    faults.append(f"{file}: {header}: a public header may include only public ones")
+                elif fault := fault_of(layer_of(file.relative_to(root)), bracket, header):
+                    faults.append(f"{file}: {header}: {fault}")
+    print(*faults, f"{includes} includes, {len(faults)} faults", sep="\n")
+    return 1 if faults or not includes else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

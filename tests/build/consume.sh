@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Builds and runs a consumer outside the source tree.
+#   consume.sh installed SOURCE BUILD    installs that (static) build, moves the install, and consumes it
+#   consume.sh shared SOURCE             the same for a fresh shared build
+#   consume.sh fetched SOURCE            FetchContent from a local git URL, with no optional dependency
+# The compiler and its flags come from CXX and CXXFLAGS; WITH_CRON=1 uses horolog::cron too.
+set -euo pipefail
+route=$1 source=$2
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -r "$source/tests/build/consumer" "$work/consumer"
+export CMAKE_BUILD_PARALLEL_LEVEL=2
+
+consume_with_cmake() {
+  cmake -S "$work/consumer" -B "$work/consumer-build" "$@"
+  cmake --build "$work/consumer-build"
+  "$work/consumer-build/consumer"
+}
+
+consume_install_of() {
+  cmake --install "$1" --prefix "$work/first"
+  mv "$work/first" "$work/prefix"
+  consume_with_cmake -DCMAKE_PREFIX_PATH="$work/prefix" -DWITH_CRON="$WITH_CRON"
+
+  local package=horolog flags=()
+  if [ "$WITH_CRON" = 1 ]; then package=horolog-cron flags=(-DWITH_CRON); fi
+  PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name horolog.pc)")
+  export PKG_CONFIG_PATH
+  # shellcheck disable=SC2046,SC2086  # these are lists of flags
+  "$CXX" $CXXFLAGS -std=c++20 -fno-exceptions "${flags[@]}" "$work/consumer/main.cpp" -o "$work/by-pkg-config" \
+    $(pkg-config --cflags --libs "$package")
+  LD_LIBRARY_PATH=$(pkg-config --variable=libdir horolog) "$work/by-pkg-config"
+  if [ -e "$1/src/cli/horolog" ]; then "$work/prefix/bin/horolog" --version; fi
+}
+
+case $route in
+  installed)
+    consume_install_of "$3"
+    ;;
+  shared)
+    cmake -S "$source" -B "$work/build" -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
+    grep -x 'CMAKE_BUILD_TYPE:STRING=Release' "$work/build/CMakeCache.txt"
+    cmake "$work/build" -DCMAKE_BUILD_TYPE=None  # optimising adds nothing to this test but time
+    cmake --build "$work/build"
+    consume_install_of "$work/build"
+    ldd "$work/consumer-build/consumer" | grep "prefix/.*libhorolog"
+    ;;
+  fetched)
+    # A repository of the tree as it is, committed or not.
+    mkdir "$work/origin"
+    cp -r "$source"/{CMakeLists.txt,cmake,include,src} "$work/origin"
+    git -C "$work/origin" init -q -b main
+    git -C "$work/origin" add .
+    git -C "$work/origin" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm tree
+    consume_with_cmake -DHOROLOG_GIT_URL="file://$work/origin" -DCMAKE_DISABLE_FIND_PACKAGE_{liburing,cctz,CLI11}=ON
+    ;;
+esac

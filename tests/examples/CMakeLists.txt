@@ -1,0 +1,1 @@
+horolog_add_tests(echo SOURCES echo_test.cpp LIBRARIES echo-server)
