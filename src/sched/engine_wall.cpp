@@ -12,8 +12,8 @@ void Engine::attach_wall() {
 bool Engine::start_wall(WallEntry& entry, Nanos deadline) {
   const Guard guard(*this);
   if (!accepts_work()) return false;
+  before_wall_start(deadline);  // first, so that any step after this reading is reported
   const Nanos present = timeline_->wall_now();
-  before_wall_start(deadline);
   entry.wanted = deadline;
   const bool was_pending = wall_queue_.schedule(entry, later_of(deadline, present));
   const Nanos needs_turn_by = deadline <= present ? turn_time_ : never;

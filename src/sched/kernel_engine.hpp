@@ -26,6 +26,7 @@ class KernelEngine : public Engine, protected wake::ForkWatcher {
 
   // Sets the wall alarm, and returns the deadline for which the waker is needed.
   [[nodiscard]] Nanos prepare_to_wait() {
+    waiter_->ensure_open();  // a callback of this turn may have forked
     if (wall_queue_.empty()) {
       waiter_->wall_alarm().switch_off();
     } else if (wall_queue_.next_wake() <= timeline().wall_now()) {
@@ -46,9 +47,19 @@ class KernelEngine : public Engine, protected wake::ForkWatcher {
   void before_fork() noexcept final {
     move_lock_.lock();
     lock_.lock();
+    if (waiter_) waiter_->before_fork();
   }
 
-  void after_fork_in_parent() noexcept final { unlock_after_fork(); }
+  void after_fork_in_parent() noexcept final {
+    if (waiter_) waiter_->after_fork_in_parent();
+    unlock_after_fork();
+  }
+
+  // The last step of each driver's after_fork_in_child().
+  void finish_fork_in_child() noexcept {
+    if (waiter_) waiter_->after_fork_in_child();
+    unlock_after_fork();
+  }
 
   void unlock_after_fork() noexcept {
     lock_.unlock();

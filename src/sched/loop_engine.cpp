@@ -120,8 +120,7 @@ void LoopEngine::after_fork_in_child() noexcept {
     abandon_turn();
     unclaim();
   }
-  if (waiter_) waiter_->after_fork();
-  unlock_after_fork();
+  finish_fork_in_child();
 }
 
 }  // namespace horolog::detail

@@ -158,15 +158,14 @@ void Shard::stop_driving() noexcept {
 void Shard::after_fork_in_child() noexcept {
   stoppers_.abandon();
   idle_watchers_.abandon();
-  if (!driven_by_this_thread()) {
+  if (!thread_.is_this_thread()) {  // else it forked from a callback or from on_error, and serves on
     abandon_turn();
     thread_.forget();
     if (std::exchange(thread_has_share_, false)) --owners_;
   }
   wake_time_ = requested_wake_ = long_ago;
   if (!closed()) state_ = State::forked;
-  if (waiter_) waiter_->after_fork();
-  unlock_after_fork();
+  finish_fork_in_child();
 }
 
 }  // namespace horolog::detail

@@ -1,5 +1,7 @@
 #include "wake/clock.hpp"
 
+#include "wake/wall_clock.hpp"
+
 namespace horolog::wake {
 namespace {
 
@@ -20,7 +22,7 @@ Nanos read_kernel_clock(clockid_t clock) noexcept {
 
 Nanos read_clock(ClockId clock) noexcept { return read_kernel_clock(kernel_id(clock)) + origin_of(clock); }
 
-Nanos read_wall_clock() noexcept { return read_kernel_clock(CLOCK_REALTIME); }
+Nanos read_wall_clock() noexcept { return wall_clock->now(); }
 
 clockid_t kernel_id(ClockId clock) noexcept {
   switch (clock) {

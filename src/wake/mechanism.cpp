@@ -8,16 +8,45 @@
 namespace horolog {
 namespace {
 
+using Factory = std::unique_ptr<wake::Waker> (*)(ClockId);
+
 struct Mechanism {
   const char* name;
-  std::unique_ptr<wake::Waker> (*make)(ClockId);
+  Factory make;
   bool serves_boottime;
   bool serves_process_cpu;
 };
 
+// As a sandbox or an old kernel refuses a call. A lack of descriptors or memory is for the caller to hear of.
+bool is_refusal(const std::system_error& error) noexcept {
+  const int code = error.code().value();
+  return code == EPERM || code == EACCES || code == ENOSYS;
+}
+
+// If all are refused, the error is that of the first choice.
+template <class... Others>
+std::unique_ptr<wake::Waker> first_allowed(ClockId clock, Factory choice, Others... others) {
+  try {
+    return choice(clock);
+  } catch (const std::system_error& error) {
+    if constexpr (sizeof...(others) != 0) {
+      try {
+        if (is_refusal(error)) return first_allowed(clock, others...);
+      } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the first error follows
+      }
+    }
+    throw;
+  }
+}
+
 std::unique_ptr<wake::Waker> make_automatic_waker(ClockId clock) {
-  return clock == ClockId::process_cpu ? wake::make_posix_signal_waker(clock)
-                                       : wake::make_timerfd_waker(clock);
+  using namespace wake;
+  switch (clock) {
+    case ClockId::boottime: return first_allowed(clock, make_timerfd_waker, make_io_uring_waker);
+    case ClockId::process_cpu: return make_posix_signal_waker(clock);
+    case ClockId::monotonic: break;
+  }
+  return first_allowed(clock, make_timerfd_waker, make_poll_waker, make_futex_waker);
 }
 
 Mechanism describe(Wake wake) noexcept {

@@ -10,9 +10,13 @@ void Waiter::wait_until(Nanos deadline) {
   const Nanos spin_from = deadline == never ? never : saturating_sub(deadline, later_of(spin_, 0));
   if (spin_from == deadline || read_clock(clock_) < spin_from) waker_->wait_until(spin_from);
   if (spin_from != deadline && read_clock(clock_) >= spin_from) {
-    while (read_clock(clock_) < deadline && !interrupted_.load(std::memory_order_relaxed)) relax_cpu();
+    while (read_clock(clock_) < deadline && !has_news()) relax_cpu();
   }
   interrupted_.store(false);
+}
+
+bool Waiter::has_news() const noexcept {
+  return interrupted_.load(std::memory_order_relaxed) || (has_wall_alarm_ && wall_alarm_.ringing());
 }
 
 Pollable& Waiter::pollable() {
@@ -37,7 +41,8 @@ void Waiter::watch_wall_alarm() {
                      "a WallTimer needs Wake::timerfd, epoll, poll or select, and a clock that it serves");
 }
 
-void Waiter::after_fork() noexcept {
+void Waiter::after_fork_in_child() noexcept {
+  waker_->after_fork();
   is_open_ = false;
   try {
     reopen();

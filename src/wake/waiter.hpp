@@ -1,5 +1,5 @@
 // All that one driver asks of the kernel: a waker, spinning for the last stretch, and a wall-clock alarm.
-// Threads: as for Waker. The wall alarm is the caller's to guard; a wait does not touch it.
+// Threads: as for Waker. The wall alarm is the caller's to guard; a wait only looks whether it rings.
 #pragma once
 
 #include <atomic>
@@ -28,14 +28,18 @@ class Waiter {
 
   [[nodiscard]] WallAlarm& wall_alarm() noexcept { return wall_alarm_; }
 
+  void before_fork() noexcept { waker_->before_fork(); }
+  void after_fork_in_parent() noexcept { waker_->after_fork(); }
+
   // A fork handler cannot report a failure, so ensure_open() tries again and throws.
-  void after_fork() noexcept;
+  void after_fork_in_child() noexcept;
   void ensure_open() {
     if (!is_open_) [[unlikely]]
       reopen();
   }
 
  private:
+  [[nodiscard]] bool has_news() const noexcept;
   void reopen();
   void watch_wall_alarm();
 
@@ -44,7 +48,7 @@ class Waiter {
   Nanos spin_;
   std::atomic<bool> interrupted_{false};  // only ends a spin; the caller's lock publishes the reason
   WallAlarm wall_alarm_;
-  bool has_wall_alarm_ = false;
+  std::atomic<bool> has_wall_alarm_{false};  // publishes its descriptor to a spinning thread
   bool is_open_ = true;
 };
 

@@ -40,7 +40,11 @@ class Waker {
   // Ends the current wait, or else the next one.
   virtual void interrupt() noexcept = 0;
 
-  // For a forked child: lets go of what it shares with the parent, then makes its own. It may be repeated.
+  // Around each fork, on the thread that forks. The second is called in both processes.
+  virtual void before_fork() noexcept {}
+  virtual void after_fork() noexcept {}
+
+  // Then, in the child: lets go of what it shares with the parent, then makes its own. It may be repeated.
   virtual void reopen() = 0;
 
   // From now until reopen(), a wait also ends while this one descriptor is readable.

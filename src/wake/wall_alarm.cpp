@@ -1,11 +1,11 @@
 #include "wake/wall_alarm.hpp"
 
+#include <poll.h>
 #include <sys/timerfd.h>
-
-#include <cstdint>
 
 #include "wake/clock.hpp"
 #include "wake/error.hpp"
+#include "wake/wall_clock.hpp"
 
 namespace horolog::wake {
 
@@ -17,9 +17,8 @@ void WallAlarm::open() {
 
 void WallAlarm::program(Nanos wall_time) {
   for (;;) {
-    const itimerspec setting = expiry_at(wall_time);
     const int result =
-        ::timerfd_settime(fd(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &setting, nullptr);
+        wall_clock->set_timer(fd(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, expiry_at(wall_time));
     if (result == 0 || errno != ECANCELED) {
       checked(result, "timerfd_settime");
       break;
@@ -38,16 +37,19 @@ void WallAlarm::ring_by(Nanos wall_time) {
 
 void WallAlarm::switch_off() {
   if (state_ == State::off) return;
-  const itimerspec off{};
-  checked(::timerfd_settime(fd(), 0, &off, nullptr), "timerfd_settime");
+  checked(wall_clock->set_timer(fd(), 0, {}), "timerfd_settime");
   state_ = State::off;
   stepped_ = false;
 }
 
+bool WallAlarm::ringing() const noexcept {
+  pollfd alarm{.fd = fd(), .events = POLLIN, .revents = 0};
+  return ::poll(&alarm, 1, 0) > 0;
+}
+
 bool WallAlarm::acknowledge() {
   if (state_ == State::off) return false;
-  std::uint64_t expiries = 0;
-  const ssize_t result = ::read(fd(), &expiries, sizeof expiries);
+  const int result = wall_clock->read_timer(fd());
   if (result < 0 && errno == ECANCELED) {
     stepped_ = true;
   } else if (result < 0 && errno == EAGAIN) {

@@ -1,6 +1,6 @@
 // A descriptor that becomes readable at a wall-clock time, or when that clock is set. The kernel moves the
 // alarm with the clock and reports each step, so nothing has to poll.
-// Threads: one at a time.
+// Threads: one at a time, except for ringing().
 #pragma once
 
 #include <horolog/time/nanos.hpp>
@@ -22,6 +22,8 @@ class WallAlarm {
   void ring_by(Nanos wall_time);
 
   void switch_off();
+
+  [[nodiscard]] bool ringing() const noexcept;
 
   // Stops a ringing alarm. Returns whether the clock was set since the last call.
   [[nodiscard]] bool acknowledge();

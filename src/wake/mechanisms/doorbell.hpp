@@ -1,12 +1,11 @@
-// A semaphore that counts to one, for mechanisms whose notification arrives on some other thread.
-// Threads:  ring() is safe from any thread and in a signal handler.
+// A semaphore on which any number of rings end one wait, for notifications that arrive on some other thread.
+// Threads:  ring() is safe from any thread and in a signal handler. Each call changes it in one step, so a
+//           fork can find it in no state that would lose a ring.
 // Lifetime: a notification can arrive after its timer is gone, so doorbells live in storage that is never
 //           freed. A late ring then costs the next user one early return.
 #pragma once
 
 #include <semaphore.h>
-
-#include <atomic>
 
 #include "wake/error.hpp"
 
@@ -16,24 +15,18 @@ class Doorbell {
  public:
   Doorbell() noexcept { ::sem_init(&semaphore_, 0, 0); }
 
-  void ring() noexcept {
-    if (!rung_.exchange(true)) ::sem_post(&semaphore_);
-  }
+  // This can fail only by overflow, and then it has been rung already.
+  void ring() noexcept { ::sem_post(&semaphore_); }
 
   void wait() {
     checked_despite_signals("sem_wait", [this] { return ::sem_wait(&semaphore_); });
-    rung_.exchange(false);
-  }
-
-  // In a forked child, where another thread may have been half-way through either call.
-  void reopen() noexcept {
-    ::sem_init(&semaphore_, 0, 1);
-    rung_ = true;
+    int further_rings = 0;
+    ::sem_getvalue(&semaphore_, &further_rings);
+    for (; further_rings > 0; --further_rings) ::sem_trywait(&semaphore_);
   }
 
  private:
   sem_t semaphore_{};
-  std::atomic<bool> rung_{false};
 };
 
 }  // namespace horolog::wake

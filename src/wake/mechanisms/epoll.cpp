@@ -7,6 +7,11 @@
 #include "wake/mechanisms/mechanisms.hpp"
 #include "wake/mechanisms/multiplexer.hpp"
 
+// Headers before Linux 5.11 lack the number, which is the same on every supported architecture.
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+
 namespace horolog::wake {
 namespace {
 
@@ -15,6 +20,7 @@ class EpollWaker final : public Multiplexer {
   EpollWaker() noexcept : Multiplexer("epoll_wait") {}
 
   void reopen() override {
+    set_.close();  // keeping its number would take a spare descriptor
     Multiplexer::reopen();
     set_.open();
     set_.add(interrupter());

@@ -22,6 +22,8 @@ class EpollSet {
     }
   }
 
+  void close() noexcept { descriptor_.reset(); }
+
   [[nodiscard]] int get() const noexcept { return descriptor_.get(); }
 
   void add(int member) const {

@@ -3,6 +3,8 @@
 
 #include <sys/time.h>
 
+#include <atomic>
+
 #include "wake/clock.hpp"
 #include "wake/mechanisms/doorbell.hpp"
 #include "wake/mechanisms/mechanisms.hpp"
@@ -41,7 +43,10 @@ class ItimerWaker final : public Waker {
   explicit ItimerWaker(ClockId clock) : clock_(clock) {
     itimerval current{};
     checked(::getitimer(which(), &current), "getitimer");
-    if (timerisset(&current.it_value)) throw_busy();  // by alarm() or a profiler
+    sigset_t pending;
+    ::sigpending(&pending);
+    // In use by alarm() or a profiler, or the program has yet to take the signal of its last use.
+    if (timerisset(&current.it_value) || sigismember(&pending, signal()) == 1) throw_busy();
     checked(set({}), "setitimer");
     checked(handle_with(pass_on, &programs_action_), "sigaction");
   }
@@ -53,8 +58,8 @@ class ItimerWaker final : public Waker {
   }
 
   void wait_until(Nanos deadline) override {
-    const ScopedSignalMask deliverable(SIG_UNBLOCK,
-                                       only_signal(signal()));  // every other thread may block it
+    // Every other thread may block it.
+    const ScopedSignalMask deliverable(SIG_UNBLOCK, only_signal(signal()));
     if (deadline != never) {
       // Rounded up to a microsecond, and never zero, which would disarm.
       const Nanos left = later_of(time_until(deadline, read_clock(clock_)), 1);
@@ -68,7 +73,7 @@ class ItimerWaker final : public Waker {
   void interrupt() noexcept override { doorbell_.ring(); }
 
   // A child has the handler, and an itimer of its own.
-  void reopen() override { doorbell_.reopen(); }
+  void reopen() override {}
 
  private:
   [[nodiscard]] int which() const noexcept {

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -18,17 +19,23 @@ namespace horolog::wake {
 namespace {
 
 // Programs take real-time signals from either end of the range, so the search begins in the middle. A signal
-// that has no handler but is blocked may be bound for a signalfd, and is the second choice.
+// that has no handler but is blocked may be bound for a signalfd, and is the second choice. The library's own
+// threads block them all, so later searches begin with the last one's result.
 int unused_signal() {
+  const int count = SIGRTMAX - SIGRTMIN + 1;
+  static constinit std::atomic<int> last_choice{0};
+  const int last = last_choice.load();
+  const int first = last == 0 ? count / 2 : last - SIGRTMIN;
   sigset_t blocked;
   ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
-  const int count = SIGRTMAX - SIGRTMIN + 1;
   for (const int accept_blocked : {0, 1}) {
     for (int step = 0; step < count; ++step) {
-      const int number = SIGRTMIN + (count / 2 + step) % count;
+      const int number = SIGRTMIN + (first + step) % count;
       struct sigaction action{};
       checked(::sigaction(number, nullptr, &action), "sigaction");
-      if (action.sa_handler == SIG_DFL && sigismember(&blocked, number) <= accept_blocked) return number;
+      if (action.sa_handler == SIG_DFL && sigismember(&blocked, number) <= accept_blocked) {
+        return last_choice = number;
+      }
     }
   }
   throw_system_error(EBUSY, "every real-time signal is in use");
@@ -114,7 +121,9 @@ class PosixSignalWaker final : public Waker {
 }  // namespace
 
 std::unique_ptr<Waker> make_posix_signal_waker(ClockId clock) {
-  return std::make_unique<PosixSignalWaker>(clock);
+  auto waker = std::make_unique<PosixSignalWaker>(clock);
+  waker->wait_until(long_ago);  // a sandbox may refuse any of its calls
+  return waker;
 }
 
 }  // namespace horolog::wake

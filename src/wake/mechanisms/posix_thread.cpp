@@ -1,11 +1,14 @@
 // A POSIX timer with SIGEV_THREAD: the C library starts a thread for each expiry, which rings a doorbell.
 
+#include <atomic>
+#include <mutex>
+
+#include <horolog/wake/lock.hpp>
+
 #include "wake/mechanisms/doorbell.hpp"
 #include "wake/mechanisms/mechanisms.hpp"
 #include "wake/mechanisms/posix_timer.hpp"
-
-// Defined only in a program that runs under ThreadSanitizer.
-extern "C" [[gnu::weak]] void __tsan_init();
+#include "wake/sanitizer.hpp"
 
 namespace horolog::wake {
 namespace {
@@ -37,24 +40,40 @@ class PosixThreadWaker final : public Waker {
   explicit PosixThreadWaker(ClockId clock) : clock_(clock) { open_timer(); }
 
   void wait_until(Nanos deadline) override {
-    // The C library drops an expiry for which it cannot start a thread, so the timer repeats until heard.
-    constexpr Nanos retry_period = 50'000'000;
-    if (!timer_.is_open()) open_timer();
-    itimerspec setting = expiry_at(clock_, deadline);
-    setting.it_interval = to_timespec(retry_period);
-    timer_.set(setting);
+    arm(deadline);
     doorbell_->wait();
+    const std::lock_guard guard(lock_);
     timer_.disarm();
   }
 
   void interrupt() noexcept override { doorbell_->ring(); }
 
-  void reopen() override {
-    timer_.forget();
-    doorbell_->reopen();
+  // glibc starts each notification thread under a lock that it does not reset in a child, where the next
+  // timer_create would then hang. Deleting the timer waits for that lock, and leaves no expiry to take it
+  // for.
+  void before_fork() noexcept override {
+    lock_.lock();
+    timer_.close();
   }
 
+  void after_fork() noexcept override {
+    lock_.unlock();
+    doorbell_->ring();  // a wait that is under way has lost its timer
+  }
+
+  void reopen() override {}
+
  private:
+  void arm(Nanos deadline) {
+    // The C library drops an expiry for which it cannot start a thread, so the timer repeats until heard.
+    constexpr Nanos retry_period = 50'000'000;
+    itimerspec setting = expiry_at(clock_, deadline);
+    setting.it_interval = to_timespec(retry_period);
+    const std::lock_guard guard(lock_);
+    if (!timer_.is_open()) open_timer();
+    timer_.set(setting);
+  }
+
   void open_timer() {
     sigevent notification{};
     notification.sigev_notify = SIGEV_THREAD;
@@ -67,13 +86,14 @@ class PosixThreadWaker final : public Waker {
 
   ClockId clock_;
   std::unique_ptr<LentDoorbell, GiveBack> doorbell_{borrow_doorbell()};
-  PosixTimer timer_;
+  Lock lock_;
+  PosixTimer timer_;  // guarded by lock_
 };
 
 }  // namespace
 
 std::unique_ptr<Waker> make_posix_thread_waker(ClockId clock) {
-  if (&__tsan_init != nullptr) throw_system_error(ENOTSUP, "SIGEV_THREAD crashes under ThreadSanitizer");
+  if (under_thread_sanitizer()) throw_system_error(ENOTSUP, "SIGEV_THREAD crashes under ThreadSanitizer");
   return std::make_unique<PosixThreadWaker>(clock);
 }
 

@@ -22,6 +22,12 @@ class PosixTimer {
     timer_t id{};
     checked(::timer_create(kernel_id(clock), &notification, &id), "timer_create");
     id_ = id;
+    set({});  // if a sandbox refuses this, say so now
+  }
+
+  void close() noexcept {
+    if (id_) ::timer_delete(*id_);
+    id_.reset();
   }
 
   [[nodiscard]] bool is_open() const noexcept { return id_.has_value(); }
@@ -33,17 +39,14 @@ class PosixTimer {
     return ::timer_settime(*id_, TIMER_ABSTIME, &setting, nullptr);
   }
 
-  void disarm() const noexcept { try_set({}); }
+  void disarm() const noexcept {
+    if (is_open()) try_set({});
+  }
 
   // A child inherits no timers, and deleting the parent's id could destroy one of its own.
   void forget() noexcept { id_.reset(); }
 
  private:
-  void close() noexcept {
-    if (id_) ::timer_delete(*id_);
-    id_.reset();
-  }
-
   std::optional<timer_t> id_;
 };
 

@@ -32,7 +32,7 @@ class TimerfdWaker final : public Waker, public Pollable {
     timer_.reset(checked(::timerfd_create(kernel_id(clock_), TFD_CLOEXEC | TFD_NONBLOCK), "timerfd_create"));
     set_.add(interrupter_.get());
     set_.add(timer_.get());
-    if (armed_ != never) program(armed_);
+    program(armed_);
   }
 
   bool watch(int descriptor) override {
@@ -66,6 +66,11 @@ class TimerfdWaker final : public Waker, public Pollable {
 
 }  // namespace
 
-std::unique_ptr<Waker> make_timerfd_waker(ClockId clock) { return std::make_unique<TimerfdWaker>(clock); }
+std::unique_ptr<Waker> make_timerfd_waker(ClockId clock) {
+  auto waker = std::make_unique<TimerfdWaker>(clock);
+  waker->interrupt();
+  waker->wait_until(never);  // a sandbox may refuse the wait alone
+  return waker;
+}
 
 }  // namespace horolog::wake
