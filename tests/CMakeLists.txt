@@ -27,6 +27,7 @@ endfunction()
 
 add_subdirectory(time)
 add_subdirectory(queue)
+add_subdirectory(wake)
 add_subdirectory(sched)
 add_subdirectory(chan)
 add_subdirectory(coro)

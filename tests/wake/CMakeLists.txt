@@ -1,0 +1,1 @@
+horolog_add_tests(wake SOURCES conformance_test.cpp fork_test.cpp mechanism_test.cpp process.cpp wall_timer_test.cpp)
