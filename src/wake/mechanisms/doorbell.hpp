@@ -7,6 +7,7 @@
 
 #include <semaphore.h>
 
+#include "wake/clock.hpp"
 #include "wake/error.hpp"
 
 namespace horolog::wake {
@@ -20,12 +21,24 @@ class Doorbell {
 
   void wait() {
     checked_despite_signals("sem_wait", [this] { return ::sem_wait(&semaphore_); });
-    int further_rings = 0;
-    ::sem_getvalue(&semaphore_, &further_rings);
-    for (; further_rings > 0; --further_rings) ::sem_trywait(&semaphore_);
+    take_further_rings();
+  }
+
+  // Returns whether it was rung. It may give up early.
+  bool wait_for(Nanos span) noexcept {
+    const timespec until = to_timespec(read_kernel_clock(CLOCK_REALTIME) + span);
+    if (::sem_timedwait(&semaphore_, &until) != 0) return false;
+    take_further_rings();
+    return true;
   }
 
  private:
+  void take_further_rings() noexcept {
+    int count = 0;
+    ::sem_getvalue(&semaphore_, &count);
+    for (; count > 0; --count) ::sem_trywait(&semaphore_);
+  }
+
   sem_t semaphore_{};
 };
 

@@ -8,6 +8,7 @@
 #include "wake/clock.hpp"
 #include "wake/mechanisms/doorbell.hpp"
 #include "wake/mechanisms/mechanisms.hpp"
+#include "wake/sanitizer.hpp"
 #include "wake/signal_mask.hpp"
 
 namespace horolog::wake {
@@ -66,7 +67,7 @@ class ItimerWaker final : public Waker {
       const timespec span = to_timespec(saturating_add(left, 999));
       checked(set({.it_interval = {}, .it_value = {span.tv_sec, span.tv_nsec / 1000}}), "setitimer");
     }
-    doorbell_.wait();
+    await_signal(deadline);
     set({});  // so that no signal interrupts a callback, or outlives an exec
   }
 
@@ -76,6 +77,15 @@ class ItimerWaker final : public Waker {
   void reopen() override {}
 
  private:
+  // ThreadSanitizer holds back a handler until its thread next enters instrumented code, which a thread that
+  // is blocked on a futex may never do. So there, and only there, the clock is checked as well.
+  void await_signal(Nanos deadline) {
+    if (!under_thread_sanitizer()) return doorbell_.wait();
+    constexpr Nanos patience = 10'000'000;
+    while (!doorbell_.wait_for(patience) && read_clock(clock_) < deadline) {
+    }
+  }
+
   [[nodiscard]] int which() const noexcept {
     return clock_ == ClockId::process_cpu ? ITIMER_PROF : ITIMER_REAL;
   }
