@@ -14,12 +14,13 @@
 
 #include "command.hpp"
 #include "next.hpp"
+#include "probe.hpp"
 
 namespace horolog::cli {
 namespace {
 
-std::vector<Command> add_commands([[maybe_unused]] CLI::App& app) {
-  std::vector<Command> commands;
+std::vector<Command> add_commands(CLI::App& app) {
+  std::vector<Command> commands{add_probe(app)};
 #ifdef HOROLOG_HAS_CRON
   commands.push_back(add_next(app));
 #endif
