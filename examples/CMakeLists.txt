@@ -25,6 +25,7 @@ endif()
 horolog_add_example(coroutine)
 horolog_add_example(deadline)
 horolog_add_example(debounce)
+horolog_add_example(game_loop)
 horolog_add_example(retry)
 
 # Each of these is named after the host that it needs.

@@ -4,5 +4,6 @@
 #include <horolog/patterns/backoff.hpp>
 #include <horolog/patterns/deadline.hpp>
 #include <horolog/patterns/debounce.hpp>
+#include <horolog/patterns/pacer.hpp>
 #include <horolog/patterns/retry.hpp>
 #include <horolog/patterns/throttle.hpp>

@@ -1,1 +1,1 @@
-horolog_add_tests(patterns SOURCES patterns_test.cpp LIBRARIES test-allocations)
+horolog_add_tests(patterns SOURCES pacer_test.cpp patterns_test.cpp LIBRARIES test-allocations)

@@ -1,0 +1,34 @@
+#include <horolog/patterns/pacer.hpp>
+
+#include <horolog/runtime.hpp>
+#include <horolog/sched/timeline.hpp>
+
+namespace horolog {
+
+Pacer::Pacer(Scheduler& scheduler, Duration period, PacerOptions options)
+    : timeline_(scheduler.timeline().shared_from_this()),
+      cadence_{.policy = options.missed},
+      spin_(options.spin.nanos()) {
+  reset(period);
+}
+
+Pacer::Pacer(Duration period, PacerOptions options) : Pacer(Runtime::global(), period, options) {}
+
+Tick Pacer::wait() { return *wait({}); }
+
+std::optional<Tick> Pacer::wait(const std::stop_token& stop) {
+  wake::Parker parker;
+  const std::stop_callback on_stop(stop, [&] { parker.unpark(); });
+  timeline_->park(parker, cadence_.due, spin_);
+  if (stop.stop_requested()) return std::nullopt;
+  return cadence_.take(later_of(timeline_->now(), cadence_.due));
+}
+
+void Pacer::reset() noexcept { cadence_.due = deadline_after(timeline_->now(), cadence_.period); }
+
+void Pacer::reset(Duration period) {
+  cadence_.period = checked_period(period);
+  reset();
+}
+
+}  // namespace horolog
