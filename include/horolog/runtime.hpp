@@ -77,4 +77,9 @@ TimerId set_interval(Scheduler& scheduler, Duration period, F&& callback) {
 
 inline bool clear(Scheduler& scheduler, TimerId id) noexcept { return scheduler.clear(id); }
 
+TimerId set_timeout(Duration, ExpectedACallbackWithNoArguments) = delete;
+TimerId set_interval(Duration, ExpectedACallbackTakingTickOrNothing) = delete;
+TimerId set_timeout(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
+TimerId set_interval(Scheduler&, Duration, ExpectedACallbackTakingTickOrNothing) = delete;
+
 }  // namespace horolog

@@ -90,6 +90,10 @@ class Scheduler {
     post_erased(erased);
   }
 
+  TimerId set_timeout(Duration, ExpectedACallbackWithNoArguments) = delete;
+  TimerId set_interval(Duration, ExpectedACallbackTakingTickOrNothing) = delete;
+  void post(ExpectedACallbackWithNoArguments) = delete;
+
   // For building blocking waits: see <horolog/sched/timeline.hpp>.
   [[nodiscard]] Timeline& timeline() const noexcept;
 

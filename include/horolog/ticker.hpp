@@ -28,6 +28,9 @@ class Ticker : public detail::BasicTimer<detail::PeriodicEntry> {
     start(period);
   }
 
+  Ticker(Scheduler&, ExpectedACallbackTakingTickOrNothing, Missed = {}) = delete;
+  Ticker(Scheduler&, Duration, ExpectedACallbackTakingTickOrNothing, Missed = {}) = delete;
+
   // Starts or restarts it, with the first tick one period from now. True if it was ticking.
   // A period that is not positive throws std::invalid_argument, and changes nothing.
   bool start(Duration period);

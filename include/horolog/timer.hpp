@@ -32,6 +32,9 @@ class Timer : public detail::BasicTimer<detail::Entry> {
     start(delay);
   }
 
+  Timer(Scheduler&, ExpectedACallbackWithNoArguments) = delete;
+  Timer(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
+
   // Starts or restarts it, measuring from this call. True if that replaced a pending run.
   bool start(Duration delay) { return entry_.core->start(entry_, delay.nanos()); }
 

@@ -56,6 +56,10 @@ class WallTimer {
     start(delay);
   }
 
+  WallTimer(Scheduler&, ExpectedACallbackWithNoArguments, OnClockStep = {}) = delete;
+  WallTimer(Scheduler&, AnyWallTime, ExpectedACallbackWithNoArguments) = delete;
+  WallTimer(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
+
   WallTimer(const WallTimer&) = delete;
   WallTimer& operator=(const WallTimer&) = delete;
   ~WallTimer();

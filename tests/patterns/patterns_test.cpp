@@ -12,6 +12,8 @@
 
 #include <horolog/patterns.hpp>
 #include <horolog/sim.hpp>
+#include <horolog/ticker.hpp>
+#include <horolog/wall_timer.hpp>
 
 #include "support/allocations.hpp"
 #include "support/driver.hpp"
@@ -22,6 +24,17 @@ namespace {
 
 using Spans = std::vector<std::chrono::nanoseconds>;
 using OnStop = std::stop_callback<std::function<void()>>;
+
+// The overloads that explain a callback of the wrong shape leave generic code able to ask.
+template <class... Types>
+constexpr bool take_callbacks_by_shape =
+    (... && (std::is_constructible_v<Types, Sim&, Duration, void (&)()> &&
+             !std::is_constructible_v<Types, Sim&, Duration, void (&)(int)>));
+static_assert(take_callbacks_by_shape<Debounce, Throttle, Ticker, Timer, WallTimer>);
+
+template <class F>
+constexpr bool can_retry = requires(F& attempt) { retry({}, attempt); };
+static_assert(can_retry<bool()> && !can_retry<void()> && !can_retry<bool(int)>);
 
 // A callback that notes when it ran.
 auto note_in(Spans& times, const Sim& sim) {

@@ -19,6 +19,8 @@ class Debounce {
   Debounce(Scheduler& scheduler, Duration quiet, F&& callback)
       : quiet_(quiet), timer_(scheduler, std::forward<F>(callback)) {}
 
+  Debounce(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
+
   void trigger() { timer_.start(quiet_); }
 
   // As on Timer. To flush before closing: if (autosave.stop_and_wait()) document.save();

@@ -20,6 +20,13 @@ namespace horolog {
 template <class F>
 concept AttemptWithTestableResult = requires(F& attempt) { static_cast<bool>(attempt()); };
 
+// As ExpectedACallbackWithNoArguments: it puts the cause in the first line of the compiler's error.
+struct ExpectedNoArgumentsAndAResultThatTestsTrue {
+  template <class F>
+    requires(!AttemptWithTestableResult<F>)
+  ExpectedNoArgumentsAndAResultThatTestsTrue(const F& wrong);
+};
+
 template <AttemptWithTestableResult F>
 auto retry(Scheduler& scheduler, const Backoff& backoff, F&& attempt, const std::stop_token& stop = {}) {
   BackoffDelays delays(backoff);
@@ -36,5 +43,9 @@ template <AttemptWithTestableResult F>
 auto retry(const Backoff& backoff, F&& attempt, const std::stop_token& stop = {}) {
   return retry(Runtime::global(), backoff, attempt, stop);
 }
+
+void retry(Scheduler&, const Backoff&, ExpectedNoArgumentsAndAResultThatTestsTrue,
+           const std::stop_token& = {}) = delete;
+void retry(const Backoff&, ExpectedNoArgumentsAndAResultThatTestsTrue, const std::stop_token& = {}) = delete;
 
 }  // namespace horolog

@@ -28,6 +28,8 @@ class Throttle {
           if (begin_run()) static_cast<void>(run());
         }) {}
 
+  Throttle(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
+
   void trigger();
 
   // As on Timer. The gap that is under way still holds for the next trigger.

@@ -24,6 +24,20 @@ concept CallableWithNoArguments = CallableWith<F>;
 template <class F>
 concept CallableWithTickOrNothing = CallableWith<F, Tick> || CallableWith<F>;
 
+// Only a callback of the wrong shape converts to these. Deleted overloads take them, so that the first line
+// of the compiler's error says what was expected, instead of opening a list of unmet constraints.
+struct ExpectedACallbackWithNoArguments {
+  template <class F>
+    requires(!std::invocable<F&>)
+  ExpectedACallbackWithNoArguments(const F& wrong);
+};
+
+struct ExpectedACallbackTakingTickOrNothing {
+  template <class F>
+    requires(!std::invocable<F&> && !std::invocable<F&, Tick>)
+  ExpectedACallbackTakingTickOrNothing(const F& wrong);
+};
+
 namespace detail {
 
 // Returns its argument, or throws std::invalid_argument for a null pointer or an empty std::function.
