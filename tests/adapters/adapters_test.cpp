@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <optional>
 #include <stdexcept>
-#include <stop_token>
 #include <system_error>
 #include <thread>
 
@@ -136,10 +135,9 @@ TEST_CASE_FIXTURE(Hosted, "posts from the thread that made the driver wake a hos
 }
 
 TEST_CASE_FIXTURE(Hosted, "a stop from another thread releases the host") {
-  std::stop_source stop;
-  const Deadline deadline(*loop, 1h, stop.get_token());
+  Deadline deadline(*loop, 1h);
   std::jthread stopper;
-  host->start_own_timer(1ms, [&] { stopper = std::jthread([&] { stop.request_stop(); }); });
+  host->start_own_timer(1ms, [&] { stopper = std::jthread([&] { deadline.cancel(); }); });
   host->run();
   CHECK(loop->pending() == 0);
 }

@@ -55,6 +55,16 @@ class LibeventHost final : public Host {
 
 const bool added = add_host_kind<LibeventHost>("libevent");
 
+TEST_CASE("libevent can still be given priorities once it has a driver") {
+  const Base base = checked_base();
+  Loop loop;
+  const LibeventDriver driver(loop, base.get());
+  CHECK(event_base_priority_init(base.get(), 3) == 0);
+  loop.post([] {});
+  event_base_dispatch(base.get());
+  CHECK(loop.stats().fired == 1);
+}
+
 TEST_CASE("libevent without on_error ends the program rather than let an exception cross it") {
   constexpr int terminated = 42;
   const pid_t child = ::fork();

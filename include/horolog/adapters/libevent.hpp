@@ -63,7 +63,9 @@ class LibeventLink final : public CLink {
     if (any_pending()) {
       event_add(&anchor_, nullptr);  // no system call, and so no failure: the descriptor is watched already
     } else if (owes_a_pass()) {
-      event_active(&anchor_, EV_TIMEOUT, 0);
+      // A timeout, because event_base_priority_init() fails while any event is active.
+      const timeval at_once{};
+      if (event_add(&anchor_, &at_once) != 0) event_active(&anchor_, EV_TIMEOUT, 0);
     }
   }
 
@@ -79,7 +81,7 @@ class LibeventLink final : public CLink {
   // Not from event_new(), because event_free() needs a base that still exists.
   event_base* host_;
   event readable_{};  // always added
-  event anchor_{};    // added or active while there is work, to keep the dispatch going
+  event anchor_{};    // added while there is work, to keep the dispatch going
 };
 
 }  // namespace detail

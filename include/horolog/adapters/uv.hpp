@@ -7,7 +7,7 @@
 // Errors:   no exception can cross libuv, so one from a callback goes to on_error, or else ends the program.
 // Lifetime: destroy the driver or the Loop at any time, also from a callback; timers outlast the driver. As
 //           with any handle, libuv finishes closing in its next uv_run(), which uv_loop_close() needs first.
-//           Closing every handle from uv_walk(), with no close callback, disconnects the driver too.
+//           Closing every handle from uv_walk(), with no close callback, is safe too, and ends the driving.
 // Fork:     call uv_loop_fork() in the child, as ever.
 //
 //   horolog::Loop loop;
