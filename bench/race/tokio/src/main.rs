@@ -65,7 +65,8 @@ fn print_median(repetition: impl FnMut() -> f64) {
 
 static LEFT_TO_FIRE: AtomicUsize = AtomicUsize::new(usize::MAX);
 static ALL_FIRED: OnceLock<Notify> = OnceLock::new();
-static CALLBACK: RawWakerVTable = RawWakerVTable::new(|data| RawWaker::new(data, &CALLBACK), fired, fired, |_| ());
+static CALLBACK: RawWakerVTable =
+    RawWakerVTable::new(|data| RawWaker::new(data, &CALLBACK), fired, fired, |_| ());
 
 fn fired(_: *const ()) {
     let left = LEFT_TO_FIRE.load(Relaxed) - 1;
@@ -127,7 +128,9 @@ impl Pool {
         let n = self.0.len();
         match workload {
             "start-stop" => repeat(event_loop, count, || register(pin!(sleep(REQUEST_TIMEOUT)))),
-            "shared-start-stop" => repeat(event_loop, count, || register(pin!(sleep(MARGIN + REQUEST_TIMEOUT)))),
+            "shared-start-stop" => {
+                repeat(event_loop, count, || register(pin!(sleep(MARGIN + REQUEST_TIMEOUT))))
+            }
             "restart-random" => repeat(event_loop, count, || {
                 self.at(random.below(n)).reset(Instant::now() + random.some_delay())
             }),
@@ -140,7 +143,8 @@ fn on_one_thread(workload: &str, n: usize) -> f64 {
     let (runtime, mut pool, mut random) = (single_threaded(), Pool::new(n), Random(1));
     if workload != "start" {
         pool.fill(Some(&runtime), workload, &mut random, Duration::ZERO);
-        return timed(|| pool.operate(Some(&runtime), workload, &mut random, LOOP_OPERATIONS)) / LOOP_OPERATIONS as f64;
+        return timed(|| pool.operate(Some(&runtime), workload, &mut random, LOOP_OPERATIONS))
+            / LOOP_OPERATIONS as f64;
     }
     let (mut spent, mut done) = (0., 0);
     while done < LOOP_OPERATIONS {
@@ -206,7 +210,9 @@ fn main() {
     let arguments: Vec<String> = std::env::args().collect();
     let (workload, n): (&str, usize) = (&arguments[2], arguments[3].parse().unwrap());
     match workload {
-        "start" | "restart-later" | "restart-random" | "start-stop" => print_median(|| on_one_thread(workload, n)),
+        "start" | "restart-later" | "restart-random" | "start-stop" => {
+            print_median(|| on_one_thread(workload, n))
+        }
         "shared-restart" | "shared-start-stop" => on_threads(workload, n, arguments[4].parse().unwrap()),
         "expire" => print_median(|| expire(n)),
         "lateness" => lateness(Duration::from_micros(n as u64)),
