@@ -218,6 +218,7 @@ void forks_beside_a_busy_runtime(Setting setting) {
 }  // namespace
 
 void check_loop_forks(Setting setting) {
+  if (setting.wake == Wake::posix_thread) need_threads_after_fork();
   RUN(both_carry_on, setting)
   RUN(neither_disturbs_the_other, setting)
   RUN(forks_from_a_loops_callback, setting)

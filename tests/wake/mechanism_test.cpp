@@ -231,11 +231,10 @@ TEST_CASE("posix_signal leaves alone the real-time signals that the program hand
 
 // On a library thread every signal is blocked, so the mask there says nothing of the program's use.
 TEST_CASE("posix_signal leaves alone the real-time signals that the program blocks") {
-  if (under_emulator()) skip("qemu-user does not pass on every real-time signal");
   const Setting setting = needed({Wake::posix_signal});
-  for (int number = SIGRTMIN + 1; number <= SIGRTMAX; ++number) {
+  for (int number = SIGRTMIN + 1; number <= SIGRTMAX - 2; ++number) {
     set_blocked(SIG_BLOCK, number);
-    if (!under_thread_sanitizer()) ::kill(::getpid(), number);
+    ::kill(::getpid(), number);
   }
   const std::string before = process_state();
   {
@@ -267,9 +266,9 @@ TEST_CASE("CPU time stands still while the process is idle") {
   Rig rig(needed({.clock = ClockId::process_cpu}), Kind::runtime);
   check_fires(rig, ClockId::process_cpu, 1ms);
   Witness witness(*rig, ClockId::process_cpu);
-  witness.start(40ms);
-  const std::jthread sleeper([&](const std::stop_token& stop) { CHECK_FALSE(sleep_for(*rig, 40ms, stop)); });
-  std::this_thread::sleep_for(100ms);
+  witness.start(100ms);
+  const std::jthread sleeper([&](const std::stop_token& stop) { CHECK_FALSE(sleep_for(*rig, 100ms, stop)); });
+  std::this_thread::sleep_for(200ms);
   CHECK(witness.runs() == 0);
 }
 

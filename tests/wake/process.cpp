@@ -117,6 +117,7 @@ bool under_emulator() noexcept { return ::prctl(PR_GET_SECCOMP) < 0; }
 
 void need_threads_after_fork() {
   if (under_thread_sanitizer()) skip("ThreadSanitizer allows no new thread after a threaded process forks");
+  if (under_emulator()) skip("qemu-user aborts at a new thread after a threaded process forks");
 }
 
 void refuse_calls(std::initializer_list<long> numbers, int error) {

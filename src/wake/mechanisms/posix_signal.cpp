@@ -22,7 +22,7 @@ namespace {
 // that has no handler but is blocked may be bound for a signalfd, and is the second choice. The library's own
 // threads block them all, so later searches begin with the last one's result.
 int unused_signal() {
-  const int count = SIGRTMAX - SIGRTMIN + 1;
+  const int count = SIGRTMAX - SIGRTMIN - 1;  // not the last two, which qemu-user lacks
   static constinit std::atomic<int> last_choice{0};
   const int last = last_choice.load();
   const int first = last == 0 ? count / 2 : last - SIGRTMIN;
