@@ -21,11 +21,18 @@ class MonotonicTimeline : public Timeline {
 
   void park(wake::Parker& parker, Nanos deadline, Nanos spin) final {
     if (deadline == never) return parker.park_until(never);
-    sleep(parker, saturating_sub(deadline, later_of(spin, 0)));
+    const Nanos spin_from = saturating_sub(deadline, later_of(spin, 0));
+    if (spin > 0 && time_until(spin_from, now()) > long_sleep) sleep(parker, spin_from - nap);
+    sleep(parker, spin_from);
     while (!parker.unparked() && now() < deadline) wake::relax_cpu();
   }
 
  private:
+  // Waking from a long sleep finds the core cold, and can take longer than the spin is meant to cover. So
+  // such a sleep ends with a nap, from which the thread wakes about twice as fast.
+  static constexpr Nanos long_sleep = 2'000'000;
+  static constexpr Nanos nap = 300'000;
+
   virtual void sleep(wake::Parker& parker, Nanos deadline) { parker.park_until(deadline); }
 };
 
