@@ -19,7 +19,9 @@ using std::chrono::nanoseconds;
 using std::chrono::steady_clock;
 
 Micros process_cpu_time() noexcept {
-  return std::chrono::duration<double>(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  timespec time{};
+  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
 }
 
 class Series {
@@ -36,11 +38,11 @@ class Series {
     };
     sample(options.spin.get() < delay ? options.spin.get() + 20us : 0us);  // a first wait is a cold one
 
-    const Micros cpu_before = process_cpu_time();
     const TimePoint begin = loop.now();
+    const Micros cpu_before = process_cpu_time();
     for (; count > 0; --count) lateness_.emplace_back(sample(delay));
-    elapsed_ += loop.now() - begin;
     cpu_ += process_cpu_time() - cpu_before;
+    elapsed_ += loop.now() - begin;
   }
 
   [[nodiscard]] Figures figures() const { return Figures::of(lateness_, cpu_ / elapsed_); }

@@ -14,7 +14,7 @@ namespace {
 constexpr double width = 860;
 constexpr double margin = 20;
 constexpr double plot_left = 140;
-constexpr double plot_width = 450;
+constexpr double plot_width = 435;
 constexpr double plot_top = 112;
 constexpr double lane_height = 22;
 constexpr double row_height = 2 * lane_height + 8;
@@ -81,7 +81,7 @@ class Canvas {
 double x_of(Micros lateness) { return plot_left + Histogram::position_of(lateness) * plot_width; }
 
 void draw_columns(Canvas& canvas, double y, const std::array<std::string, 4>& cells, const char* colour) {
-  double x = plot_left + plot_width;
+  double x = width - margin - column_width * static_cast<double>(cells.size());
   for (const std::string& cell : cells)
     canvas.text(x += column_width, y, cell, {.colour = colour, .anchor = "end"});
 }
