@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -34,11 +35,12 @@ using asio::ip::tcp;
 using Message = std::array<char, 64>;
 
 constexpr std::size_t connections = 10'000;
-constexpr std::size_t warm_up_messages = 2 * connections;
 constexpr auto idle_limit = 30s;
-constexpr auto measured_span = 600ms;
+constexpr auto measured_span = 500ms;
 constexpr int rounds = 3;
-constexpr unsigned seconds_allowed_for_a_trial = 10;
+constexpr auto planned_time = 12s;  // no round starts that is likely to end later
+constexpr auto time_limit = 15s;
+const bench::Ns program_start = bench::now();
 
 struct Figures {
   double messages_per_second;
@@ -122,7 +124,7 @@ Figures serve(int listener) {
   std::size_t echoed = 0;
   std::deque<Connection<Timeout>> open;
   while (open.size() < connections) open.emplace_back(loop, acceptor.accept(), echoed);
-  while (echoed < warm_up_messages) io.run_one();
+  while (echoed < connections) io.run_one();  // warms up
 
   // Asio serves the connections in waves, all the reads and then all the writes. Whole waves are measured.
   echoed = 0;
@@ -166,7 +168,7 @@ template <class Body>
 pid_t in_child(Body body) {
   const pid_t child = checked(::fork(), "fork");
   if (child != 0) return child;
-  ::alarm(seconds_allowed_for_a_trial);
+  ::alarm(static_cast<unsigned>(std::max<long>((program_start + time_limit - bench::now()) / 1s, 1)));
   try {
     body();
   } catch (const std::exception& error) {
@@ -233,9 +235,9 @@ int main() try {
                         Contender{"asio::steady_timer", serve<AsioTimeout>},
                         Contender{"horolog::Timer", serve<HorologTimeout>}};
   // In turns, so that a change in the machine's load falls on all alike. A slow machine gets fewer rounds.
-  const bench::Ns start = bench::now();
-  for (int round = 0; round < rounds && (bench::now() - start) * (round + 1) <= 14s * round + 1s; ++round) {
+  for (int round = 1; round <= rounds; ++round) {
     for (Contender& contender : contenders) contender.run_trial();
+    if ((bench::now() - program_start) / round * (round + 1) > planned_time) break;
   }
 
   std::printf("Asio echo server, %zu connections, median of %zu trials\n", connections,
