@@ -124,7 +124,11 @@ Figures serve(int listener) {
   std::size_t echoed = 0;
   std::deque<Connection<Timeout>> open;
   while (open.size() < connections) open.emplace_back(loop, acceptor.accept(), echoed);
-  while (echoed < connections) io.run_one();  // warms up
+  const auto echo_until = [&](std::size_t goal) {
+    while (echoed < goal && io.run_one() != 0) {
+    }
+  };
+  echo_until(connections);  // warms up
 
   // Asio serves the connections in waves, all the reads and then all the writes. Whole waves are measured.
   echoed = 0;
@@ -132,7 +136,7 @@ Figures serve(int listener) {
   const bench::Ns cpu_start = bench::process_cpu();
   const bench::Ns user_start = user_cpu();
   for (std::size_t goal = connections; bench::now() - start < measured_span; goal += connections) {
-    while (echoed < goal) io.run_one();
+    echo_until(goal);
   }
   return {.messages_per_second = 1e9 / bench::nanos_each(bench::now() - start, echoed),
           .cpu_nanos_per_message = bench::nanos_each(bench::process_cpu() - cpu_start, echoed),

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdio>
+#include <exception>
 #include <utility>
 
 #include <asio/local/connect_pair.hpp>
@@ -35,7 +36,7 @@ struct Connection {
   horolog::Timer idle;
 };
 
-int main() {
+int main() try {
   asio::io_context io;
   horolog::Loop loop;
   const horolog::AsioDriver driver(loop, io);
@@ -51,4 +52,7 @@ int main() {
 
   std::printf("closed after %zu bytes\n", connection.received);
   return connection.received == 5 && !connection.socket.is_open() ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }

@@ -57,7 +57,7 @@ void CLink::fail(int error_number, const char* call) {
 }
 
 // Without on_error nothing is caught, so that the program ends with the thrower still on the stack.
-void CLink::serve() noexcept {
+void CLink::serve() noexcept {  // NOLINT(bugprone-exception-escape)
   const std::shared_ptr<Link> self = shared_from_this();
   host_thread_.store(std::this_thread::get_id());
   owes_a_pass_ = false;

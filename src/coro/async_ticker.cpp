@@ -37,7 +37,7 @@ bool TickWait::begin(std::coroutine_handle<> coroutine) {
 std::optional<Tick> TickWait::finish() noexcept {
   end();
   if (stopped()) return std::nullopt;
-  return ticker_.cadence_.take(later_of(now_on(ticker_.scheduler_), ticker_.cadence_.due));
+  return ticker_.cadence_.take(now_on(ticker_.scheduler_));
 }
 
 void TickWait::end() noexcept {

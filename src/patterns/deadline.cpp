@@ -6,8 +6,8 @@
 namespace horolog {
 namespace {
 
-// By value, because a stop callback may destroy the Deadline whose source this is.
-void request_stop(std::stop_source source) noexcept { source.request_stop(); }
+// On a copy, because a stop callback may destroy the Deadline whose source this is.
+void request_stop(const std::stop_source& source) noexcept { std::stop_source(source).request_stop(); }
 
 TimePoint after(const Scheduler& scheduler, Duration timeout) noexcept {
   return to_time_point(deadline_after(AnyTimePoint(scheduler.now()).nanos(), timeout.nanos()));

@@ -30,18 +30,23 @@ std::unique_ptr<Host> next_host() {
   return host;
 }
 
+struct Count {
+  int* runs;
+  void operator()() const { ++*runs; }
+};
+
 struct Hosted {
   std::unique_ptr<Host> host = next_host();
   std::unique_ptr<Loop> loop = std::make_unique<Loop>();
   Host::Driver driver = host->drive(*loop);
+  TimePoint start = loop->now();
   int runs = 0;
-  std::function<void()> count = [this] { ++runs; };
+  Count count{&runs};
 };
 
 TEST_CASE_FIXTURE(Hosted, "pending timers keep the host going and fire in order and never early") {
-  const TimePoint start = loop->now();
   for (int index = 0; index < 20; ++index) {
-    loop->set_timeout(index * 300us, [&, index] {
+    loop->set_timeout(index * 300us, [this, index] {
       CHECK(runs++ == index);
       CHECK(loop->now() >= start + index * 300us);
     });
@@ -148,7 +153,7 @@ TEST_CASE_FIXTURE(Hosted, "endless zero delays and posts do not starve the host"
     if (!served) timer.start(0s);
   });
   std::function<void()> repost = [&] {
-    if (!served) loop->post(repost);
+    if (!served) loop->post(std::ref(repost));
   };
   repost();
   host->start_own_timer(2ms, [&] { served = true; });

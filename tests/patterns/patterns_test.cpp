@@ -189,14 +189,12 @@ TEST_CASE("a Debounce runs once for each burst") {
   Sim sim;
   Spans runs;
   Debounce debounce(sim, 10s, note_in(runs, sim));
-  for (const auto pause : {9s, 9s, 10s, 60s, 1s}) {
-    debounce.trigger();
-    sim.advance(pause);
-  }
+  for (const auto time : {0s, 9s, 18s, 29s, 90s}) sim.set_timeout(time, [&] { debounce.trigger(); });
+  sim.advance(91s);
   CHECK(debounce.pending());
   CHECK(debounce.stop());
   sim.run();
-  CHECK(runs == Spans{28s, 38s});
+  CHECK(runs == Spans{28s, 39s});
 }
 
 TEST_CASE("a Throttle runs at once and then once per gap and serves the last trigger") {
@@ -245,7 +243,7 @@ TEST_CASE("a trigger in every turn does not starve a Throttle") {
   busy.start(0s);
   driver.run();
   CHECK(turns <= 3);
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses sight of a callback on the heap
 
 TEST_CASE_TEMPLATE("a callback may trigger and destroy its own", Pattern, Debounce, Throttle) {
   Driver driver;
@@ -290,7 +288,7 @@ TEST_CASE_TEMPLATE("many threads on a Runtime have their last trigger served by 
   }
   runtime.wait_idle();
   CHECK(seen == 9000);
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses sight of a callback on the heap
 
 TEST_CASE_TEMPLATE("an exception or a lost scheduler does not break a", Pattern, Debounce, Throttle) {
   Driver driver;
@@ -380,27 +378,29 @@ TEST_CASE("retry returns the first success") {
   Driver driver;
   const TimePoint start = driver->now();
   std::atomic<bool> done = false;
-  std::unique_ptr<int> result;
+  std::optional<int> result;
   std::thread caller([&] {
     int calls = 0;
     result = retry(*driver, {.first = 1ms, .jitter = 0},
-                   [&] { return ++calls == 3 ? std::make_unique<int>(calls) : nullptr; });
+                   [&] { return ++calls == 3 ? std::optional(calls) : std::nullopt; });
     CHECK(driver->now() >= start + 3ms);
     done = true;
   });
   driver.run_until([&] { return done.load(); });
   caller.join();
-  CHECK(*result == 3);
+  CHECK(result == 3);
 }
 
 TEST_CASE("retry gives up with the last result and no last sleep") {
   struct Status {
-    const int call;
+    explicit Status(int number) : call(number) {}
+    Status(Status&&) = default;  // so it can be neither copied nor assigned
+    int call;
     explicit operator bool() const { return false; }
   };
   Sim sim({.auto_advance = true});
   int calls = 0;
-  CHECK(retry(sim, {.first = 1s, .jitter = 0, .attempts = 4}, [&] { return Status{++calls}; }).call == 4);
+  CHECK(retry(sim, {.first = 1s, .jitter = 0, .attempts = 4}, [&] { return Status(++calls); }).call == 4);
   CHECK(sim.now() == TimePoint(7s));
 }
 

@@ -71,7 +71,7 @@ class AsioLink final : public Link {
 
   // A cancelled wait is not replaced until its handler has run. So starting and stopping a lone timer over
   // and over costs one system call for each pass of Asio, not one for each start.
-  void update() noexcept override {
+  void update() noexcept override {  // NOLINT(bugprone-exception-escape): cancel() throws only if closed
     if (any_pending() && wait_ == Wait::none) {
       wait_ = Wait::outstanding;
       readable_->async_wait(Asio::Descriptor::wait_read,
