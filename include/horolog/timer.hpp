@@ -36,15 +36,15 @@ class Timer : public detail::BasicTimer<detail::Entry> {
   Timer(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
 
   // Starts or restarts it, measuring from this call. True if that replaced a pending run.
-  bool start(Duration delay) { return entry_.core->start(entry_, delay.nanos()); }
+  bool start(Duration delay) { return detail::Core::of(entry_).start(entry_, delay.nanos()); }
 
   // Rounds the deadline up to a multiple of the largest power of two within the slack, so wake-ups merge.
   bool start(Duration delay, Slack slack) {
-    return entry_.core->start(entry_, delay.nanos(), slack.amount.nanos());
+    return detail::Core::of(entry_).start(entry_, delay.nanos(), slack.amount.nanos());
   }
 
   // Reads no clock. A deadline earlier than the latest turn's time counts as that time.
-  bool start_at(AnyTimePoint deadline) { return entry_.core->start_at(entry_, deadline.nanos()); }
+  bool start_at(AnyTimePoint deadline) { return detail::Core::of(entry_).start_at(entry_, deadline.nanos()); }
 };
 
 static_assert(sizeof(Timer) <= 64);

@@ -24,7 +24,8 @@ bool Heap::invariants_hold() const noexcept {
   return count == size_;
 }
 
-bool Wheel::invariants_hold() const noexcept {
+bool Wheel::invariants_hold() noexcept {
+  file_any_staged();
   std::size_t count = heap_.size();
   const auto list_holds = [&](Node* const& head, unsigned place, auto node_holds) {
     for (Node* const* link = &head; *link != &end_; link = &(*link)->next_) {

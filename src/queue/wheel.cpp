@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
+#include <utility>
 
 #include "queue/sorter.hpp"
 
@@ -30,8 +32,61 @@ Wheel::Wheel(Nanos now, Sequence sequence) noexcept
   earliest_.fill(never);
 }
 
-void Wheel::file_outside_slots(Node& node, std::uint64_t stamp) noexcept {
-  node.tag_ = stamp | Node::in_list;
+bool Wheel::reschedule_unslotted(Node& node, Nanos deadline) noexcept {
+  if (node.place() == Node::staged) {
+    node.tag_ = sequence_.issue() | Node::staged;
+    node.deadline_ = deadline;
+  } else {
+    remove(node);
+    schedule(node, deadline);
+  }
+  return true;
+}
+
+void Wheel::file_staged() noexcept {
+  const std::span nodes(staged_.data(), std::exchange(staged_count_, 0));
+  for (const Node* const node : nodes) {
+    if (node->place() >= Node::slot_count) continue;
+    __builtin_prefetch(node->next_, 1);
+    __builtin_prefetch(static_cast<const void*>(node->link_), 1);
+  }
+  for (Node* const node : nodes) {
+    if (const unsigned place = node->place(); place != Node::staged) {
+      if (place >= Node::slot_count || node->deadline_ >= earliest_[place]) continue;
+      unlink(*node);
+    }
+    file(*node);
+  }
+}
+
+inline void Wheel::push(Node*& head, Node& node) noexcept {
+  Node* const second = head;
+  node.next_ = second;
+  second->link_ = &node.next_;
+  node.link_ = &head;
+  head = &node;
+}
+
+[[gnu::always_inline]] inline void Wheel::file(Node& node) noexcept {
+  const Nanos deadline = node.deadline_;
+  if (deadline < cursor_ || deadline == never) [[unlikely]]
+    return file_outside_slots(node);
+
+  const unsigned slot = slot_for(level_for(static_cast<std::uint64_t>(deadline - cursor_)), deadline);
+  if (earliest_[slot] == never) [[unlikely]]
+    open(slot);
+  earliest_[slot] = earlier_of(earliest_[slot], deadline);
+  if (deadline < slots_start_) [[unlikely]] {
+    slots_start_ = deadline;
+    first_slot_ = slot;
+  }
+  const std::uint64_t stamp = node.stamp();
+  node.tag_ = stamp | slot;
+  push(slots_[slot][stamp / Sequence::step % lane_count], node);
+}
+
+void Wheel::file_outside_slots(Node& node) noexcept {
+  node.move_to(Node::in_list);
   if (node.deadline_ == never) {
     push(never_due_, node);
   } else {
@@ -125,7 +180,7 @@ std::size_t Wheel::take_from(unsigned slot, std::size_t limit, Visit visit) noex
 
 // Requires that the whole slot is within reach of the finer levels.
 std::size_t Wheel::spread(unsigned slot, std::size_t limit) noexcept {
-  return take_from(slot, limit, [this](Node& node) { file(node, node.deadline_, node.stamp()); });
+  return take_from(slot, limit, [this](Node& node) { file(node); });
 }
 
 void Wheel::take_first_slot() noexcept {
@@ -143,7 +198,7 @@ void Wheel::take_first_slot() noexcept {
   std::size_t count = 0;
   taken_ += take_from(slot, level == 0 ? everything : largest_batch, [&](Node& node) {
     if (node.deadline_ > last) {
-      file(node, node.deadline_, node.stamp());  // it was postponed
+      file(node);  // it was postponed
     } else {
       node.next_ = batch;
       batch = &node;
@@ -156,7 +211,7 @@ void Wheel::take_first_slot() noexcept {
     while (batch != nullptr) {
       Node& node = *batch;
       batch = node.next_;
-      file(node, node.deadline_, node.stamp());
+      file(node);
     }
   } else if (batch != nullptr) {
     add_to_sorted(batch, count);
@@ -178,6 +233,7 @@ void Wheel::add_to_sorted(Node* batch, std::size_t count) noexcept {
 }
 
 void Wheel::advance(Nanos now) noexcept {
+  file_any_staged();
   const std::size_t activity = taken_ + sequence_.count_since(advanced_at_);
   taken_ = 0;
   advanced_at_ = sequence_;
@@ -204,12 +260,14 @@ void Wheel::advance(Nanos now) noexcept {
 }
 
 Nanos Wheel::next_wake() noexcept {
+  file_any_staged();
   close_empty_first_slots();
   const Node* const first = first_sorted();
   return earlier_of(first != nullptr ? first->deadline_ : never, slots_start_);
 }
 
 Node* Wheel::any() noexcept {
+  file_any_staged();
   if (Node* const first = first_sorted()) return first;
   if (never_due_ != &end_) return never_due_;
   close_empty_first_slots();

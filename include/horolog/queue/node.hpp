@@ -39,7 +39,7 @@ class Node {
   static constexpr unsigned idle = slot_count;
   static constexpr unsigned in_heap = slot_count + 1;
   static constexpr unsigned in_list = slot_count + 2;  // sorted and nearly due, or never due
-  static constexpr unsigned place_count = slot_count + 3;
+  static constexpr unsigned staged = slot_count + 3;   // queued, but linked nowhere yet
   static constexpr std::uint64_t place_mask = 2 * slot_count - 1;
 
   [[nodiscard]] unsigned place() const noexcept { return static_cast<unsigned>(tag_ & place_mask); }

@@ -5,6 +5,7 @@
 // Threads: one at a time; nothing here locks, allocates or reads a clock.
 // Cost:    O(1) per node. The object takes 545 KiB, of which only what is used is touched.
 //
+// Scheduling writes the node and at most notes it down; the wheel files its notes together, later.
 // A slot is only a bucket: nodes keep their exact deadlines. A slot that comes up is spread over finer
 // levels or, once it is narrow, sorted into the run. A heap takes what arrives while a run is under way.
 #pragma once
@@ -27,14 +28,33 @@ class Wheel {
   ~Wheel() = default;
 
   // Queues the node, or moves it if it is queued already. Returns whether it was.
-  bool schedule(Node& node, Nanos deadline) noexcept {
-    return try_postpone(node, deadline) || refile(node, deadline);
+  [[gnu::always_inline]] bool schedule(Node& node, Nanos deadline) noexcept {
+    const unsigned place = node.place();
+    if (place < Node::slot_count) {
+      // If its slot comes up in time it stays there, and no other node is touched.
+      node.tag_ = sequence_.issue() | place;
+      node.deadline_ = deadline;
+      if (deadline < earliest_[place]) stage(node);
+      return true;
+    }
+    if (place != Node::idle) [[unlikely]]
+      return reschedule_unslotted(node, deadline);
+    node.tag_ = sequence_.issue() | Node::staged;
+    node.deadline_ = deadline;
+    ++size_;
+    stage(node);
+    return false;
   }
 
   // Returns whether the node was queued.
-  bool remove(Node& node) noexcept {
+  [[gnu::always_inline]] bool remove(Node& node) noexcept {
     if (!node.queued()) return false;
-    unlink(node);
+    if (node.place() == Node::staged && staged_[staged_count_ - 1] == &node) {
+      --staged_count_;
+    } else {
+      file_any_staged();
+      unlink(node);
+    }
     node.tag_ = Node::idle;
     --size_;
     return true;
@@ -42,10 +62,12 @@ class Wheel {
 
   // The first node in order if it is due by `now`, or null. It stays queued.
   [[nodiscard]] Node* due(Nanos now) noexcept {
+    file_any_staged();
     for (now = earlier_of(now, never - 1);; take_first_slot()) {
       Node* const first = first_sorted();
       // Strictly earlier, because a slot may hold a tie that was scheduled before.
-      if (first != nullptr && first->deadline_ < slots_start_) return first->deadline_ <= now ? first : nullptr;
+      if (first != nullptr && first->deadline_ < slots_start_)
+        return first->deadline_ <= now ? first : nullptr;
       if (slots_start_ > now) return nullptr;
     }
   }
@@ -76,29 +98,7 @@ class Wheel {
   [[nodiscard]] Sequence sequence() const noexcept { return sequence_; }
 
   // A slow scan of everything, for tests.
-  [[nodiscard]] bool invariants_hold() const noexcept;
-
-  // The two halves of schedule(), for a caller that has work to do only when next_wake() may have moved.
-  // A node whose slot comes up in time for its new deadline stays there, and no other node is touched.
-  bool try_postpone(Node& node, Nanos deadline) noexcept {
-    const unsigned place = node.place();
-    if (deadline <= earliest_[place]) return false;
-    node.deadline_ = deadline;
-    node.tag_ = sequence_.issue() | place;
-    return true;
-  }
-
-  bool refile(Node& node, Nanos deadline) noexcept {
-    const bool was_queued = node.queued();
-    if (was_queued) {
-      unlink(node);
-    } else {
-      ++size_;
-    }
-    node.deadline_ = deadline;
-    file(node, deadline, sequence_.issue());
-    return was_queued;
-  }
+  [[nodiscard]] bool invariants_hold() noexcept;
 
  private:
   // Slots are 1 ns, 64 ns, 16 us, 4 ms, 1 s, 5 min, 20 h and 7 months wide. A level's ring spans two slots of
@@ -123,32 +123,16 @@ class Wheel {
     return level * ring_size + static_cast<unsigned>(time >> shift_of(level)) % ring_size;
   }
 
-  void file(Node& node, Nanos deadline, std::uint64_t stamp) noexcept {
-    if (deadline < cursor_ || deadline == never) [[unlikely]] {
-      file_outside_slots(node, stamp);
-      return;
-    }
-    const unsigned slot = slot_for(level_for(static_cast<std::uint64_t>(deadline - cursor_)), deadline);
-    if (deadline < earliest_[slot]) lower_earliest(slot, deadline);
-    node.tag_ = stamp | slot;
-    push(slots_[slot][stamp / Sequence::step % lane_count], node);
+  void stage(Node& node) noexcept {
+    const std::size_t count = staged_count_ + 1;
+    staged_[count - 1] = &node;
+    staged_count_ = count;
+    if (count == staged_.size()) [[unlikely]]
+      file_staged();
   }
 
-  void lower_earliest(unsigned slot, Nanos deadline) noexcept {
-    if (earliest_[slot] == never) open(slot);
-    earliest_[slot] = deadline;
-    if (deadline < slots_start_) {
-      slots_start_ = deadline;
-      first_slot_ = slot;
-    }
-  }
-
-  static void push(Node*& head, Node& node) noexcept {
-    Node* const second = head;
-    node.next_ = second;
-    node.link_ = &head;
-    second->link_ = &node.next_;
-    head = &node;
+  void file_any_staged() noexcept {
+    if (staged_count_ != 0) file_staged();
   }
 
   void unlink(Node& node) noexcept {
@@ -169,7 +153,11 @@ class Wheel {
     return top != nullptr && top->precedes(*run_) ? top : run_;
   }
 
-  void file_outside_slots(Node& node, std::uint64_t stamp) noexcept;
+  bool reschedule_unslotted(Node& node, Nanos deadline) noexcept;
+  void file_staged() noexcept;
+  inline void file(Node& node) noexcept;
+  static inline void push(Node*& head, Node& node) noexcept;
+  void file_outside_slots(Node& node) noexcept;
   void open(unsigned slot) noexcept;
   void close(unsigned slot) noexcept;
   [[nodiscard]] Node* any_in(unsigned slot) const noexcept;
@@ -184,6 +172,12 @@ class Wheel {
 
   Sequence sequence_;
   std::size_t size_ = 0;
+
+  // Nodes that are new, or too early for their slot. They are filed together, when there are enough for their
+  // cache misses to overlap or when anyone asks about order. A node that is in a slot may be here twice.
+  std::array<Node*, 64> staged_;
+  std::size_t staged_count_ = 0;
+
   Nanos cursor_;               // distances are measured from here; not negative, and at most slots_start_
   Nanos slots_start_ = never;  // the least of earliest_
   unsigned first_slot_ = 0;    // where that is
@@ -194,13 +188,13 @@ class Wheel {
   Heap heap_;
   Node* never_due_ = &end_;
 
-  Sequence advanced_at_;        // with taken_, how busy the wheel has been since advance()
+  Sequence advanced_at_;  // with taken_, how busy the wheel has been since advance()
   std::size_t taken_ = 0;
 
   // A slot is open from its first node until it is found empty. Only then are its lanes initialised.
   std::uint64_t open_words_ = 0;  // which of open_ are not zero
   std::array<std::uint64_t, Node::slot_count / 64> open_{};
-  std::array<Nanos, Node::place_count> earliest_;  // at most any deadline in the slot; `never` unless open
+  std::array<Nanos, Node::slot_count> earliest_;  // at most any deadline in the slot; `never` unless open
   alignas(64) std::array<Lanes, Node::slot_count> slots_;
 };
 

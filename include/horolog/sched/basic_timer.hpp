@@ -19,7 +19,7 @@ class BasicTimer {
   BasicTimer& operator=(const BasicTimer&) = delete;
 
   // True if this call prevented a run, even one that was due. Never waits for a callback.
-  bool stop() noexcept { return entry_.core->stop(entry_); }
+  bool stop() noexcept { return Core::of(entry_).stop(entry_); }
 
   // Also waits for a running callback, unless called from it, and ends stopped even if that restarts it.
   bool stop_and_wait() noexcept { return detail::stop_and_wait(entry_); }

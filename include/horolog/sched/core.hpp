@@ -38,6 +38,16 @@ class Core {
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
+  // The entry's core. Reading that is often a cache miss, and all that follows would have to wait for it. So
+  // this bets on the thread's previous one, which lets the processor go ahead while it checks.
+  [[gnu::always_inline]] static Core& of(const Entry& entry) noexcept {
+    Core* bet = latest_;
+    asm("" : "+r"(bet));  // or the compiler, seeing that the two are equal, would use the slow one
+    if (entry.core != latest_) [[unlikely]]
+      return *(latest_ = entry.core);
+    return *bet;
+  }
+
   void attach() noexcept {
     if (!direct_) return attach_guarded();
     const DebugClaim claim(*this);
@@ -117,9 +127,8 @@ class Core {
     return start_clock_.read([this] { return read_clock(); }, [] { return wake::read_counter(); });
   }
 
-  bool arm(Entry& entry, Nanos deadline) noexcept {
-    if (queue_.try_postpone(entry, deadline)) return true;
-    const bool was_pending = queue_.refile(entry, deadline);
+  [[gnu::always_inline]] bool arm(Entry& entry, Nanos deadline) noexcept {
+    const bool was_pending = queue_.schedule(entry, deadline);
     if (deadline <= wake_time_) [[unlikely]]
       on_earlier_deadline(deadline);
     return was_pending;
@@ -144,6 +153,8 @@ class Core {
   virtual bool start_guarded(Entry& entry, Nanos delay, Nanos slack) = 0;
   virtual bool start_at_guarded(Entry& entry, Nanos deadline) = 0;
   virtual bool stop_guarded(Entry& entry) noexcept = 0;
+
+  static inline constinit thread_local Core* latest_ = nullptr;  // only a guess, and may dangle
 
   bool direct_;  // a Loop that still exists; on the other drivers it is never written
 
