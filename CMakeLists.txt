@@ -23,6 +23,7 @@ include(cmake/dependencies.cmake)
 
 horolog_add_library(horolog horolog)
 target_link_libraries(horolog PUBLIC Threads::Threads)
+target_compile_options(horolog PUBLIC ${horolog_public_flags})
 add_subdirectory(src)
 
 if(HOROLOG_INSTALL)

@@ -3,6 +3,16 @@
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 
+# Before version 20, libc++ has std::stop_token only behind a flag, which its users then need too.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <cstddef>
+  static_assert(_LIBCPP_VERSION < 200000, \"\");
+  int main() {}" HOROLOG_OLD_LIBCXX)
+set(horolog_public_flags "")
+if(HOROLOG_OLD_LIBCXX)
+  set(horolog_public_flags -fexperimental-library)
+endif()
+
 if(HOROLOG_REQUIRE_ALL)
   set(horolog_need REQUIRED)
 else()
