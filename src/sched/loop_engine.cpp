@@ -99,7 +99,7 @@ std::size_t LoopEngine::poll(std::size_t limit) {
 void LoopEngine::request_stop() noexcept {
   const std::lock_guard guard(lock_);
   stop_requested_.store(true);
-  if (waiter_ && user_.load(std::memory_order_relaxed) != wake::this_thread_id()) waiter_->interrupt();
+  if (waiter_) interrupt_unless_driving();
 }
 
 void LoopEngine::refuse_new_work() noexcept {

@@ -50,6 +50,7 @@ class LoopEngine final : public KernelEngine {
   [[nodiscard]] bool take_stop() noexcept {
     return stop_requested_.load() && stop_requested_.exchange(false);
   }
+  void interrupt_unless_driving() noexcept;
   void deliver(Mail& mail) noexcept;
   void collect_mail() noexcept;
   void signal_fd_by(Nanos deadline) noexcept;

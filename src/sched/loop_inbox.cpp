@@ -6,11 +6,17 @@
 
 namespace horolog::detail {
 
-// Requires lock_. A Loop that this thread is driving looks for mail before it waits.
+// Requires lock_. A Loop that this thread is driving looks for news before it waits. Only the thread that has
+// claimed the Loop may read driver_.
+void LoopEngine::interrupt_unless_driving() noexcept {
+  if (user_.load(std::memory_order_relaxed) != wake::this_thread_id() || driver_ == 0) waiter_->interrupt();
+}
+
+// Requires lock_.
 void LoopEngine::deliver(Mail& mail) noexcept {
   inbox_.push_back(mail);
   has_mail_.store(true);
-  if (user_.load(std::memory_order_relaxed) != wake::this_thread_id()) waiter_->interrupt();
+  interrupt_unless_driving();
 }
 
 void LoopEngine::submit(std::unique_ptr<PostedEntry>& entry) {

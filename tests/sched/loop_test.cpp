@@ -177,6 +177,10 @@ TEST_CASE("fd is readable whenever poll has work and quiet otherwise") {
   std::thread([&] { loop.post([] {}); }).join();
   CHECK(serves(1));
 
+  std::shared_ptr<Loop> posts_when_freed(&loop, [](Loop* same) { same->post([] {}); });
+  loop.clear(loop.set_timeout(1h, [capture = std::move(posts_when_freed)] {}));
+  CHECK(serves(1));
+
   loop.post([&] { timer.start(0s); });
   loop.post([] {});
   CHECK(loop.poll(1) == 1);

@@ -14,6 +14,8 @@ using Seconds = duration<double>;
 TEST_CASE("a duration is rounded up to whole nanoseconds") {
   CHECK(Duration(3ms).get() == 3'000'000ns);
   CHECK(Duration(1.5ms).get() == 1'500'000ns);
+  CHECK(Duration(Seconds(0.1)).get() == 100ms);
+  CHECK(Duration(duration<float>(1000)).get() == 1000s);
   CHECK(Duration(0.1ns).get() == 1ns);
   CHECK(Duration(-1.9ns).get() == -1ns);
   CHECK(Duration(duration<long, std::pico>(1001)).get() == 2ns);

@@ -16,14 +16,18 @@ using WallTime = std::chrono::system_clock::time_point;
 
 namespace detail {
 
+// A double is scaled as a double, so that 0.1 s is 100 ms and its binary residue does not add a nanosecond.
+// A float would lose microseconds that way, so it is widened first.
 template <class Ratio, class Rep>
 constexpr Nanos ceil_floating(Rep count) {
   if (__builtin_isnan(count)) throw_invalid_argument("a duration or time point is NaN");
-  const long double exact = static_cast<long double>(count) * Ratio::num / Ratio::den;
-  if (exact >= static_cast<long double>(never)) return never;
-  if (exact <= static_cast<long double>(long_ago)) return long_ago;
-  const auto whole = static_cast<Nanos>(exact);
-  return static_cast<long double>(whole) < exact ? whole + 1 : whole;
+  using Real = std::common_type_t<Rep, double>;
+  const Real scaled =
+      static_cast<Real>(count) * static_cast<Real>(Ratio::num) / static_cast<Real>(Ratio::den);
+  if (scaled >= static_cast<Real>(never)) return never;
+  if (scaled <= static_cast<Real>(long_ago)) return long_ago;
+  const auto whole = static_cast<Nanos>(scaled);
+  return static_cast<Real>(whole) < scaled ? whole + 1 : whole;
 }
 
 template <class Ratio, class Rep>
