@@ -2,6 +2,7 @@ find_package(doctest REQUIRED)
 include(doctest)
 
 add_library(test-support OBJECT support/driver.cpp support/main.cpp)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(test-support PUBLIC horolog::horolog doctest::doctest)
 target_include_directories(test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)

@@ -4,7 +4,6 @@
 #include <CLI/App.hpp>
 #include <nlohmann/json.hpp>
 
-#include <charconv>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
@@ -13,22 +12,23 @@
 
 #include <horolog/cron/schedule.hpp>
 
+#include "count.hpp"
 #include "next_time.hpp"
 
 namespace horolog::cli {
 namespace {
 
 using namespace std::chrono_literals;
+using Json = nlohmann::ordered_json;
 
 constexpr int exit_never = 1;
-constexpr std::size_t max_count = 1'000'000;
 
-struct Options {
+struct NextOptions {
   std::string expression;
   std::string zone;
   std::string after;
-  bool has_after = false;   // an empty --after is a mistake, not the present
-  std::string count = "5";  // as text, since CLI11 would read 010 as octal
+  bool has_after = false;  // an empty --after is a mistake, not the present
+  std::string count = "5";
   bool json = false;
 };
 
@@ -38,15 +38,6 @@ struct Forecast {
   std::vector<cron::Firing> firings;
 };
 
-std::size_t parse_count(const std::string& text) {
-  std::size_t count = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count == 0 || count > max_count) {
-    throw std::invalid_argument("-n: \"" + text + "\" is not a count; use 1 to " + std::to_string(max_count));
-  }
-  return count;
-}
-
 // Schedule::parse has vetted the name.
 cctz::time_zone zone_of(const cron::Schedule& schedule) {
   if (schedule.zone().empty()) return cctz::local_time_zone();
@@ -55,15 +46,15 @@ cctz::time_zone zone_of(const cron::Schedule& schedule) {
   return zone;
 }
 
-GivenTime starting_point(const Options& options, const cron::Schedule& schedule, cctz::time_zone zone) {
+GivenTime starting_point(const NextOptions& options, const cron::Schedule& schedule, cctz::time_zone zone) {
   const WallTime now = std::chrono::system_clock::now();
   if (options.has_after) return parse_time(options.after, zone, now);
   // The fraction of the present second would only clutter times that need none.
   return {schedule.period().value_or(1s) % 1s == 0s ? std::chrono::floor<std::chrono::seconds>(now) : now};
 }
 
-Forecast forecast(const Options& options, const cron::Schedule& schedule) {
-  const std::size_t count = parse_count(options.count);
+Forecast forecast(const NextOptions& options, const cron::Schedule& schedule) {
+  const std::size_t count = parse_count("-n", options.count);
   const cctz::time_zone zone = zone_of(schedule);
   const GivenTime start = starting_point(options, schedule, zone);
   // A firing at the end of a gap is later than any local time within the gap.
@@ -93,7 +84,6 @@ void print_for_terminal(const Forecast& forecast) {
 
 // The expression and the zone are ASCII, or they would not have parsed.
 void print_json(const Forecast& forecast, const std::string& expression, std::string_view zone) {
-  using Json = nlohmann::ordered_json;
   Json times = Json::array();
   Json moved = Json::array();
   for (const cron::Firing& firing : forecast.firings) {
@@ -119,7 +109,7 @@ void refuse_extras(const std::vector<std::string>& extras) {
   }
 }
 
-int run(const Options& options) {
+int run(const NextOptions& options) {
   const auto schedule = cron::Schedule::parse(options.expression, options.zone);
   const Forecast result = forecast(options, schedule);
   if (options.json) {
@@ -137,7 +127,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command add_next(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<NextOptions>();
   CLI::App* next = app.add_subcommand("next", "Print when a cron expression fires");
   next->add_option("EXPRESSION", options->expression, "In quotes, as in '30 2 * * MON-FRI' or '@every 90m'")
       ->required()

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -17,6 +16,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "count.hpp"
 #include "probe_survey.hpp"
 #include "probe_svg.hpp"
 #include "probe_text.hpp"
@@ -31,16 +31,15 @@ using Json = nlohmann::ordered_json;
 constexpr int exit_all_refused = 1;
 constexpr Micros shortest_span = 1us;
 constexpr Micros longest_span = 1s;
-constexpr std::size_t max_samples = 1'000'000;
 constexpr std::size_t most_default_samples = 1000;
 constexpr auto default_run = 6s;
 constexpr auto longest_run = 10min;
 
-struct Options {
+struct ProbeOptions {
   std::vector<std::string> mechanisms;
   std::string delay = "1ms";
   std::string spin = "150us";
-  std::optional<std::string> samples;  // as text, since CLI11 would read 010 as octal
+  std::optional<std::string> samples;
   std::optional<std::string> svg;
   bool json = false;
 };
@@ -72,14 +71,6 @@ nanoseconds parse_span(const std::string& option, const std::string& text) {
                               format_span(longest_span));
 }
 
-std::size_t parse_samples(const std::string& text) {
-  std::size_t samples = 0;
-  const bool whole = std::from_chars(text.data(), &text[text.size()], samples).ptr == &text[text.size()];
-  if (whole && samples >= 1 && samples <= max_samples) return samples;
-  throw std::invalid_argument("--samples: \"" + text + "\" is not a count; use 1 to " +
-                              std::to_string(max_samples));
-}
-
 std::string mechanism_names() {
   std::string names;
   for (const Wake wake : all_mechanisms) names += std::string(name_of(wake)) + ", ";
@@ -96,7 +87,7 @@ Wake parse_mechanism(const std::string& text) {
   throw std::invalid_argument("--wake: \"" + text + "\" is not a mechanism; use " + mechanism_names());
 }
 
-Plan make_plan(const Options& options) {
+Plan make_plan(const ProbeOptions& options) {
   Plan plan{{},
             parse_span("--delay", options.delay),
             parse_span("--spin", options.spin),
@@ -109,7 +100,7 @@ Plan make_plan(const Options& options) {
   if (plan.mechanisms.empty()) plan.mechanisms.assign(all_mechanisms.begin(), all_mechanisms.end());
   if (!options.samples) return plan;
 
-  plan.samples = parse_samples(*options.samples);
+  plan.samples = parse_count("--samples", *options.samples);
   plan.time_limit.reset();
   constexpr auto wake_up = 50us;
   const auto waits = static_cast<std::int64_t>(2 * plan.mechanisms.size() * plan.samples);
@@ -184,7 +175,7 @@ std::string format_json(const Survey& survey) {
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-int run(const Options& options) {
+int run(const ProbeOptions& options) {
   const Plan plan = make_plan(options);
   if (options.svg) check_writable(*options.svg);
   const Survey survey = run_with_progress(plan);
@@ -196,7 +187,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command add_probe(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ProbeOptions>();
   CLI::App* probe = app.add_subcommand("probe", "Measure each wake mechanism on this machine");
   const auto add_text = [&](const char* name, const char* type, auto& text, const std::string& help) {
     probe->add_option_function<std::string>(

@@ -23,13 +23,13 @@ constexpr std::array<std::string_view, 12> month_names{"JAN", "FEB", "MAR", "APR
                                                        "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"};
 constexpr std::array<std::string_view, 7> weekday_names{"SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"};
 
-constexpr Domain seconds{Field::second, 0, 59, "0-59"};
-constexpr Domain minutes{Field::minute, 0, 59, "0-59"};
-constexpr Domain hours{Field::hour, 0, 23, "0-23"};
-constexpr Domain days{Field::day_of_month, 1, 31, "1-31, or a list item such as L, L-3, LW or 15W"};
-constexpr Domain months{Field::month, 1, 12, "1-12 or JAN-DEC", month_names};
-constexpr Domain weekdays{Field::weekday, 0, 7, "0-7 or SUN-SAT, or a list item such as FRIL or FRI#3",
-                          weekday_names};
+constexpr Domain second_values{Field::second, 0, 59, "0-59"};
+constexpr Domain minute_values{Field::minute, 0, 59, "0-59"};
+constexpr Domain hour_values{Field::hour, 0, 23, "0-23"};
+constexpr Domain day_values{Field::day_of_month, 1, 31, "1-31, or a list item such as L, L-3, LW or 15W"};
+constexpr Domain month_values{Field::month, 1, 12, "1-12 or JAN-DEC", month_names};
+constexpr Domain weekday_values{Field::weekday, 0, 7, "0-7 or SUN-SAT, or a list item such as FRIL or FRI#3",
+                                weekday_names};
 constexpr Domain days_before_last{Field::day_of_month, 1, 30, "L-1 to L-30, with no step and no W"};
 constexpr Domain days_with_w{Field::day_of_month, 1, 31, "one day from 1 to 31 before W, as in 15W"};
 constexpr Domain weekdays_with_suffix{
@@ -121,7 +121,7 @@ DaysOfMonth parse_days(Token list) {
     } else if (item.drop_suffix("W")) {
       result.nearest_workday |= bit(parse_value(item, days_with_w));
     } else {
-      result.numbered |= parse_item(item, days);
+      result.numbered |= parse_item(item, day_values);
     }
   });
   return result;
@@ -142,7 +142,7 @@ Weekdays parse_weekdays(Token list) {
     } else if (item.drop_suffix("L")) {
       result.last |= one_day(item);
     } else {
-      result.every |= with_sunday_as_zero(parse_item(item, weekdays));
+      result.every |= with_sunday_as_zero(parse_item(item, weekday_values));
     }
   });
   return result;
@@ -155,14 +155,14 @@ bool begins_with_star(Token word) { return word.text.starts_with('*'); }
 
 Fields parse_fields(std::span<const Token> words) {
   Fields fields;
-  if (words.size() == 6) fields.seconds = parse_list(words.front(), seconds);
+  if (words.size() == 6) fields.seconds = parse_list(words.front(), second_values);
   words = words.last(5);
   const Token day = with_question_mark_as_star(words[2]);
   const Token weekday = with_question_mark_as_star(words[4]);
-  fields.minutes = parse_list(words[0], minutes);
-  fields.hours = parse_list(words[1], hours);
+  fields.minutes = parse_list(words[0], minute_values);
+  fields.hours = parse_list(words[1], hour_values);
   fields.days = parse_days(day);
-  fields.months = parse_list(words[3], months);
+  fields.months = parse_list(words[3], month_values);
   fields.weekdays = parse_weekdays(weekday);
   fields.either_day = !begins_with_star(day) && !begins_with_star(weekday);
   fields.fixed_time = !begins_with_star(words[0]) && !begins_with_star(words[1]);

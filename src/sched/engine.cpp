@@ -49,7 +49,7 @@ bool Engine::stop_guarded(Entry& entry) noexcept {
 bool Engine::start_ticking(PeriodicEntry& entry, std::optional<Nanos> first, Nanos period) {
   const Guard guard(*this);
   if (!accepts_work()) return false;
-  if (first == long_ago) first = turn_time_;  // it saturated, so it has no phase to keep
+  if (first && *first == long_ago) first = turn_time_;  // it saturated, so it has no phase to keep
   entry.cadence.due = first ? *first : deadline_after(start_time(), period);
   entry.cadence.period = period;
   return arm(entry, later_of(entry.cadence.due, turn_time_));

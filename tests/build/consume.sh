@@ -9,7 +9,7 @@ route=$1 source=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$source/tests/build/consumer" "$work/consumer"
-export CMAKE_BUILD_PARALLEL_LEVEL=2
+quickly=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 
 consume_with_cmake() {
   cmake -S "$work/consumer" -B "$work/consumer-build" "$@"
@@ -30,7 +30,7 @@ consume_install_of() {
   "$CXX" $CXXFLAGS -std=c++20 -fno-exceptions "${flags[@]}" "$work/consumer/main.cpp" -o "$work/by-pkg-config" \
     $(pkg-config --cflags --libs "$package")
   LD_LIBRARY_PATH=$(pkg-config --variable=libdir horolog) "$work/by-pkg-config"
-  if [ -e "$1/src/cli/horolog" ]; then "$work/prefix/bin/horolog" --version; fi
+  if [ -e "$1/horolog" ]; then "$work/prefix/bin/horolog" --version; fi
 }
 
 case $route in
@@ -40,7 +40,7 @@ case $route in
   shared)
     cmake -S "$source" -B "$work/build" -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
     grep -x 'CMAKE_BUILD_TYPE:STRING=Release' "$work/build/CMakeCache.txt"
-    cmake "$work/build" -DCMAKE_BUILD_TYPE=None  # optimising adds nothing to this test but time
+    cmake "$work/build" -DCMAKE_BUILD_TYPE=None "${quickly[@]}"  # optimising adds nothing to this test but time
     cmake --build "$work/build"
     consume_install_of "$work/build"
     ldd "$work/consumer-build/consumer" | grep "prefix/.*libhorolog"
@@ -52,6 +52,7 @@ case $route in
     git -C "$work/origin" init -q -b main
     git -C "$work/origin" add .
     git -C "$work/origin" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm tree
-    consume_with_cmake -DHOROLOG_GIT_URL="file://$work/origin" -DCMAKE_DISABLE_FIND_PACKAGE_{liburing,cctz,CLI11}=ON
+    consume_with_cmake -DHOROLOG_GIT_URL="file://$work/origin" "${quickly[@]}" \
+      -DCMAKE_DISABLE_FIND_PACKAGE_{liburing,cctz,CLI11}=ON
     ;;
 esac

@@ -60,9 +60,14 @@ struct Outcome {
   std::thread::id thread;
 };
 
+auto wait(Scheduler& scheduler, Duration span, auto... stop) { return sleep(scheduler, span, stop...); }
+auto wait(Scheduler& scheduler, AnyTimePoint time, auto... stop) {
+  return coro::sleep_until(scheduler, time, stop...);
+}
+
 template <class Coroutine>
 Coroutine nap(Scheduler& scheduler, auto when, std::stop_token stop, Outcome& outcome) {
-  outcome.elapsed = co_await sleep(scheduler, when, stop);
+  outcome.elapsed = co_await wait(scheduler, when, stop);
   outcome.at = scheduler.now();
   outcome.thread = std::this_thread::get_id();
   ++outcome.resumed;
@@ -78,9 +83,9 @@ TEST_CASE("a sleep for a span or until a time is never early") {
     const TimePoint start = scheduler.now();
     co_await sleep(scheduler, 1.5ms);
     CHECK(scheduler.now() >= start + 1500us);
-    co_await sleep(scheduler, start + 4ms);
+    co_await coro::sleep_until(scheduler, start + 4ms);
     CHECK(scheduler.now() >= start + 4ms);
-    const bool elapsed = co_await sleep(scheduler, start + 6ms, std::stop_token());
+    const bool elapsed = co_await coro::sleep_until(scheduler, start + 6ms, std::stop_token());
     CHECK(elapsed);
     CHECK(scheduler.now() >= start + 6ms);
   };
@@ -107,7 +112,7 @@ TEST_CASE("a sleep that is over already still yields in order with timers") {
   Driver driver;
   std::vector<int> order;
   const auto body = [](Scheduler& scheduler, std::vector<int>& seen, auto when, int name) -> Detached {
-    co_await sleep(scheduler, when);
+    co_await wait(scheduler, when);
     seen.push_back(name);
   };
   driver.inside([&] {

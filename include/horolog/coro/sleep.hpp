@@ -10,7 +10,7 @@
 //           coroutine stays suspended until its owner destroys it.
 //
 //   co_await horolog::sleep(loop, 100ms);
-//   if (!co_await horolog::sleep(loop, loop.now() + 5s, stop)) co_return;
+//   if (!co_await horolog::coro::sleep_until(loop, loop.now() + 5s, stop)) co_return;
 #pragma once
 
 #include <coroutine>
@@ -57,12 +57,20 @@ inline SleepAwaiter<bool> sleep(Scheduler& scheduler, Duration span, std::stop_t
   return {scheduler, span, std::move(stop)};
 }
 
-inline SleepAwaiter<void> sleep(Scheduler& scheduler, AnyTimePoint until) noexcept {
-  return {scheduler, until, {}};
+// In a namespace of its own, because horolog::sleep_until() takes the same arguments and blocks.
+namespace coro {
+
+using horolog::sleep;
+
+inline SleepAwaiter<void> sleep_until(Scheduler& scheduler, AnyTimePoint time) noexcept {
+  return {scheduler, time, {}};
 }
 
-inline SleepAwaiter<bool> sleep(Scheduler& scheduler, AnyTimePoint until, std::stop_token stop) noexcept {
-  return {scheduler, until, std::move(stop)};
+inline SleepAwaiter<bool> sleep_until(Scheduler& scheduler, AnyTimePoint time,
+                                      std::stop_token stop) noexcept {
+  return {scheduler, time, std::move(stop)};
 }
+
+}  // namespace coro
 
 }  // namespace horolog
