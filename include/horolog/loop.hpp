@@ -35,7 +35,7 @@ class LoopHost {
   // On the Loop's thread: whether anything is pending has changed, by a start, a stop or a poll().
   virtual void on_pending_changed(bool any_pending) noexcept = 0;
 
-  // On the poster's thread, under a lock that set_host() takes too: the next poll() has a post to run.
+  // On the poster's thread, under a lock that remove_host() takes too: the next poll() has a post to run.
   virtual void on_posted() noexcept {}
 
   // The Loop is being destroyed, and fd() is about to be closed.
@@ -80,9 +80,10 @@ class Loop : public Scheduler {
   // wait.
   [[nodiscard]] int timeout_ms() noexcept;
 
-  // Null removes the host. A new one is told at once if anything is pending.
+  // The host is told at once if anything is pending.
   // Throws std::logic_error if there is one already, and what fd() throws.
-  void set_host(LoopHost* host);
+  void set_host(LoopHost& host);
+  void remove_host() noexcept;
 
   // For tests: takes over an engine that has a clock and a waker of their own.
   explicit Loop(detail::LoopEngine& engine) noexcept;

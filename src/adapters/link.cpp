@@ -9,7 +9,7 @@ namespace horolog::detail {
 
 // The Loop is asked first, so that the host never sees a second driver for one descriptor.
 void Link::connect(Loop& loop) {
-  loop.set_host(this);
+  loop.set_host(*this);
   loop_ = &loop;
   watch(loop.fd());
   watching_ = true;
@@ -18,7 +18,7 @@ void Link::connect(Loop& loop) {
 
 void Link::disconnect() noexcept {
   if (loop_ == nullptr) return;
-  loop_->set_host(nullptr);
+  loop_->remove_host();
   on_loop_destroyed();
 }
 

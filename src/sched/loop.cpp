@@ -39,6 +39,8 @@ int Loop::fd() { return engine().fd(); }
 
 int Loop::timeout_ms() noexcept { return engine().timeout_ms(); }
 
-void Loop::set_host(LoopHost* host) { engine().set_host(host); }
+void Loop::set_host(LoopHost& host) { engine().set_host(host); }
+
+void Loop::remove_host() noexcept { engine().exchange_host(nullptr); }
 
 }  // namespace horolog

@@ -26,13 +26,11 @@ int LoopEngine::timeout_ms() noexcept {
                                       wall == never ? never : time_until(wall, timeline().wall_now())));
 }
 
-void LoopEngine::set_host(LoopHost* host) {
+void LoopEngine::set_host(LoopHost& host) {
   const Guard guard(*this);
-  if (host != nullptr) {
-    if (host_ != nullptr) throw_logic_error("this Loop already has a host");
-    static_cast<void>(fd());
-  }
-  exchange_host(host);
+  if (host_ != nullptr) throw_logic_error("this Loop already has a host");
+  static_cast<void>(fd());
+  exchange_host(&host);
   tell_host();
 }
 

@@ -25,7 +25,8 @@ class LoopEngine final : public KernelEngine {
 
   [[nodiscard]] int fd();
   [[nodiscard]] int timeout_ms() noexcept;
-  void set_host(LoopHost* host);
+  void set_host(LoopHost& host);
+  LoopHost* exchange_host(LoopHost* host) noexcept;
 
   [[nodiscard]] std::size_t pending() noexcept override;
   void expedite(Mail& mail) noexcept override;
@@ -56,7 +57,6 @@ class LoopEngine final : public KernelEngine {
   void signal_fd_by(Nanos deadline) noexcept;
   void hand_back_to_host() noexcept;
   void tell_host() noexcept;
-  LoopHost* exchange_host(LoopHost* host) noexcept;
 
   std::atomic<wake::ThreadId> user_{0};  // the thread that is inside a call, for the check against two
   std::atomic<bool> stop_requested_{false};

@@ -45,7 +45,8 @@ void Shard::start_driver() {
   if (!thread_.started()) {  // a child that was forked from a callback has its thread already
     open_waiter();
     waiter_->ensure_open();
-    const auto body = [](void* shard) -> void* {
+    // NOLINTNEXTLINE(bugprone-exception-escape): without on_error, an exception is meant to end the program
+    const auto body = [](void* shard) noexcept -> void* {
       static_cast<Shard*>(shard)->serve();
       return nullptr;
     };
@@ -64,7 +65,7 @@ void Shard::on_earlier_deadline(Nanos deadline) noexcept {
   waiter_->interrupt();
 }
 
-void Shard::serve() noexcept {
+void Shard::serve() {
   preference = index_;
   Guard guard(*this);
   while (!closed()) {

@@ -37,7 +37,7 @@ class Shard final : public KernelEngine {
   void after_fork_in_child() noexcept override;
 
   [[nodiscard]] bool idle() const noexcept { return queues_are_empty() && driver_ == 0; }
-  void serve() noexcept;
+  void serve();
   template <class Step>
   bool attempt(Guard& guard, Step step);
   void sleep(Guard& guard);

@@ -60,8 +60,10 @@ struct Outcome {
   std::thread::id thread;
 };
 
-auto wait(Scheduler& scheduler, Duration span, auto... stop) { return sleep(scheduler, span, stop...); }
-auto wait(Scheduler& scheduler, AnyTimePoint time, auto... stop) {
+auto wait(Scheduler& scheduler, Duration span, const auto&... stop) {
+  return sleep(scheduler, span, stop...);
+}
+auto wait(Scheduler& scheduler, AnyTimePoint time, const auto&... stop) {
   return coro::sleep_until(scheduler, time, stop...);
 }
 

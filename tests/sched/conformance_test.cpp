@@ -384,10 +384,12 @@ TEST_CASE("8 a timer that restarts itself with no delay starves nobody") {
   Driver driver;
   std::string order;
   Timer a(*driver, [&] {
-    if ((order += 'a').size() < 5) a.start_at(TimePoint::min());
+    order += 'a';
+    if (order.size() < 5) a.start_at(TimePoint::min());
   });
   Timer b(*driver, [&] {
-    if ((order += 'b').size() < 5) b.start_at(TimePoint::min());
+    order += 'b';
+    if (order.size() < 5) b.start_at(TimePoint::min());
   });
   driver.inside([&] {
     a.start_at(TimePoint::min());

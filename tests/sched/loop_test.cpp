@@ -80,7 +80,10 @@ TEST_CASE("many later restarts leave one empty wake-up and a stop none") {
   VirtualLoop loop;
   Timer stopped(loop, 1ms, [] {});
   Timer timer(loop, 1s, [] {});
-  for (int seconds = 2; seconds <= 100; ++seconds) timer.start(seconds * 1s);
+  for (int seconds = 2; seconds <= 100; ++seconds) {
+    loop.poll();
+    timer.start(seconds * 1s);
+  }
   stopped.stop();
   loop.run();
   CHECK(loop.now() == TimePoint(100s));
@@ -216,8 +219,8 @@ TEST_CASE("a host hears when the Loop gains and loses work and when it goes") {
   {
     Loop loop;
     Timer timer(loop, 1h, [] {});
-    loop.set_host(&host);
-    CHECK_THROWS_AS(loop.set_host(&host), std::logic_error);
+    loop.set_host(host);
+    CHECK_THROWS_AS(loop.set_host(host), std::logic_error);
     timer.stop();
     timer.start(std::chrono::hours::max());
     timer.start(0s);
@@ -261,11 +264,12 @@ TEST_CASE("a Loop may be destroyed as soon as another thread has stopped it") {
 }
 
 TEST_CASE("with no descriptors left a new Loop is refused and an old one carries on") {
-  // UndefinedBehaviorSanitizer needs a pipe the first time it meets a type, so it meets them all here.
-  CHECK_THROWS(Loop({.wake = Wake::futex, .clock = ClockId::boottime}));
+#ifdef __has_feature
+#if __has_feature(undefined_behavior_sanitizer)
+  skip("UndefinedBehaviorSanitizer needs a pipe of its own to check a type");
+#endif
+#endif
   Loop old;
-  old.run_for(1ms);
-
   rlimit limit{};
   REQUIRE(::getrlimit(RLIMIT_NOFILE, &limit) == 0);
   const rlimit none{.rlim_cur = 0, .rlim_max = limit.rlim_max};

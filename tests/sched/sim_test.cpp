@@ -23,7 +23,8 @@ TEST_CASE("advance visits each deadline and new ones too") {
   auto delay = 1s;
   Timer retry(sim, delay, [&] {
     log += seconds_of(sim.now()) + ' ';
-    if ((delay *= 2) <= 128s) retry.start(delay);
+    delay *= 2;
+    if (delay <= 128s) retry.start(delay);
   });
   sim.advance(1h);
   CHECK(log == "1 3 7 15 31 63 127 255 ");

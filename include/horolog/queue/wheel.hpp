@@ -142,7 +142,7 @@ class Wheel {
     }
     Node* const next = node.next_;
     Node** const link = node.link_;
-    *link = next;  // NOLINT(clang-analyzer-core.NullDereference): a node in a slot has a link
+    *link = next;
     next->link_ = link;
   }
 
