@@ -44,13 +44,7 @@ bool Wheel::reschedule_unslotted(Node& node, Nanos deadline) noexcept {
 }
 
 void Wheel::file_staged() noexcept {
-  const std::span nodes(staged_.data(), std::exchange(staged_count_, 0));
-  for (const Node* const node : nodes) {
-    if (node->place() >= Node::slot_count) continue;
-    __builtin_prefetch(node->next_, 1);
-    __builtin_prefetch(static_cast<const void*>(node->link_), 1);
-  }
-  for (Node* const node : nodes) {
+  for (Node* const node : std::span(staged_.data(), std::exchange(staged_count_, 0))) {
     if (const unsigned place = node->place(); place != Node::staged) {
       if (place >= Node::slot_count || node->deadline_ >= earliest_[place]) continue;
       unlink(*node);
@@ -68,11 +62,28 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
 }
 
 [[gnu::always_inline]] inline void Wheel::file(Node& node) noexcept {
+  // By the highest bit of a padded distance: slot_for(level_for()), without its branches.
+  struct Ring {
+    std::uint16_t first_slot;
+    std::uint8_t shift;
+  };
+  static constexpr auto rings = [] {
+    std::array<Ring, 64> table{};
+    for (unsigned power = 0; power < table.size(); ++power) {
+      const unsigned level = level_for(bit(power));
+      table[power] = {static_cast<std::uint16_t>(level * ring_size),
+                      static_cast<std::uint8_t>(shift_of(level))};
+    }
+    return table;
+  }();
+
   const Nanos deadline = node.deadline_;
-  if (deadline < cursor_ || deadline == never) [[unlikely]]
+  const std::uint64_t distance = static_cast<std::uint64_t>(deadline) - static_cast<std::uint64_t>(cursor_);
+  if (distance >= static_cast<std::uint64_t>(never - cursor_)) [[unlikely]]  // in the past, or never
     return file_outside_slots(node);
 
-  const unsigned slot = slot_for(level_for(static_cast<std::uint64_t>(deadline - cursor_)), deadline);
+  const Ring& ring = rings[static_cast<std::size_t>(63 ^ std::countl_zero(padded(distance)))];
+  const unsigned slot = ring.first_slot + static_cast<unsigned>(deadline >> ring.shift) % ring_size;
   if (earliest_[slot] == never) [[unlikely]]
     open(slot);
   earliest_[slot] = earlier_of(earliest_[slot], deadline);

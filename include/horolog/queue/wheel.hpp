@@ -34,7 +34,12 @@ class Wheel {
       // If its slot comes up in time it stays there, and no other node is touched.
       node.tag_ = sequence_.issue() | place;
       node.deadline_ = deadline;
-      if (deadline < earliest_[place]) stage(node);
+      if (deadline < earliest_[place]) {
+        // Filing it will write to both its neighbours.
+        __builtin_prefetch(node.next_, 1);
+        __builtin_prefetch(static_cast<const void*>(node.link_), 1);
+        stage(node);
+      }
       return true;
     }
     if (place != Node::idle) [[unlikely]]
@@ -113,9 +118,14 @@ class Wheel {
 
   static constexpr unsigned shift_of(unsigned level) noexcept { return level == 0 ? 0 : 8 * level - 2; }
 
-  // The finest level whose ring reaches that far. The extra 1/256 keeps a node out of the cursor's own slot.
+  // The extra 1/256 keeps a node from going all the way round a ring, into the cursor's own slot.
+  static constexpr std::uint64_t padded(std::uint64_t distance) noexcept {
+    return distance + (distance >> 8) + 1;
+  }
+
+  // The finest level whose ring reaches that far.
   static constexpr unsigned level_for(std::uint64_t distance) noexcept {
-    const auto level = static_cast<unsigned>(std::bit_width((distance + (distance >> 8)) | 1)) / 8;
+    const auto level = static_cast<unsigned>(64 - std::countl_zero(padded(distance))) / 8;
     return level < level_count ? level : level_count - 1;
   }
 
@@ -173,9 +183,10 @@ class Wheel {
   Sequence sequence_;
   std::size_t size_ = 0;
 
-  // Nodes that are new, or too early for their slot. They are filed together, when there are enough for their
-  // cache misses to overlap or when anyone asks about order. A node that is in a slot may be here twice.
-  std::array<Node*, 64> staged_;
+  // Nodes that are new, or too early for their slot. They are filed when this is full or anyone asks about
+  // order. So a start need not wait for its own clock reading, and a stop that follows it only undoes a note.
+  // Longer batches would starve the processor's prefetcher. A node that is in a slot may be here twice.
+  std::array<Node*, 8> staged_;
   std::size_t staged_count_ = 0;
 
   Nanos cursor_;               // distances are measured from here; not negative, and at most slots_start_
