@@ -1,5 +1,4 @@
-// A worker that gathers lines into batches. It waits for a message, a tick or shutdown, whichever comes
-// first.
+// A worker that gathers lines into batches. It waits for whichever comes first: a line, a tick or shutdown.
 #pragma once
 
 #include <optional>

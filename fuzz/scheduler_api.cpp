@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include <horolog/sched/timeline.hpp>
 #include <horolog/sim.hpp>
 #include <horolog/ticker.hpp>
 #include <horolog/timer.hpp>
@@ -28,8 +29,6 @@ void require(bool holds, std::source_location where = std::source_location::curr
   std::fprintf(stderr, "the scheduler and the model disagree at line %u\n", where.line());
   std::abort();
 }
-
-Nanos nanos_of(auto time) { return Duration(time.time_since_epoch()).nanos(); }
 
 struct Thrown {};
 
@@ -63,8 +62,8 @@ class Session {
   static constexpr Id first_wall = timer_count + ticker_count;
   static constexpr Id first_owned = first_wall + wall_count;
 
-  [[nodiscard]] Nanos now() const { return nanos_of(sim_->now()); }
-  [[nodiscard]] Nanos wall_now() const { return nanos_of(sim_->wall_now()); }
+  [[nodiscard]] Nanos now() const { return sim_->timeline().now(); }
+  [[nodiscard]] Nanos wall_now() const { return sim_->timeline().wall_now(); }
   Nanos from_now() { return clamped(Wide{now()} + input_.span()); }
   Nanos period() { return std::max<Nanos>(input_.span(), 1); }
 
@@ -148,7 +147,11 @@ class Session {
   bool operate_any(std::unique_ptr<AnyTimer>& timer, Id id, std::size_t what) {
     const std::optional<Nanos> deadline = model_.deadline(id);
     require(timer->pending() == deadline.has_value());
-    if (deadline) require(nanos_of(*timer->deadline()) == *deadline);
+    if constexpr (std::is_same_v<AnyTimer, WallTimer>) {
+      if (deadline) require(timer->deadline() == to_wall_time(*deadline));  // libc++ counts microseconds
+    } else {
+      if (deadline) require(timer->deadline() == to_time_point(*deadline));
+    }
     if (what == 0) require(timer->stop() == model_.stop(id));
     if (what == 1) require(timer->stop_and_wait() == model_.stop(id));
     if (what == 2) {

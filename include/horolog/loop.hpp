@@ -76,8 +76,7 @@ class Loop : public Scheduler {
   // Do not read or close it. Throws std::system_error unless the mechanism is timerfd, the default.
   [[nodiscard]] int fd();
 
-  // Or hand this to the host's wait: rounded up, and -1 for none. Another thread's post() cannot end that
-  // wait.
+  // Or hand this to the host's wait: rounded up, and -1 for none. Another thread's post() cannot end it.
   [[nodiscard]] int timeout_ms() noexcept;
 
   // The host is told at once if anything is pending.

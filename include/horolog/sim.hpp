@@ -4,6 +4,7 @@
 // Errors:  an exception from a callback leaves the clock at that callback's time, with every timer intact.
 //          Advancing or blocking on a Sim from its own callback throws std::logic_error. So does a livelock:
 //          a million turns in a row for one instant.
+// Lifetime: wake its sleepers before you destroy it. After that only a stop token or a message can.
 //
 //   horolog::Sim sim;
 //   Cache cache(sim);
@@ -38,7 +39,8 @@ class Sim : public Scheduler {
   // Steps the wall clock alone, then runs what that made due.
   void set_wall(AnyWallTime time);
 
-  // Blocks until that many threads wait for a deadline here. Advancing wakes them, and goes on without them.
+  // Blocks until that many threads wait for a deadline here, even one that is never. Advancing wakes them,
+  // and goes on without them.
   void wait_for_sleepers(std::size_t count);
 
  private:

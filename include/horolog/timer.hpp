@@ -6,8 +6,7 @@
 // Lifetime: ~Timer stops it and waits for a callback that is running on another thread, so do not hold a lock
 //           that the callback takes. A callback may restart, stop or destroy any timer, its own included.
 //           A timer may outlive its scheduler, and is then idle for good.
-// Cost:     64 bytes, O(1), and no allocation if the callback fits in two pointers and moves without
-// throwing.
+// Cost:     64 bytes and O(1). No allocation if the callback fits in two pointers and its move is noexcept.
 //
 //   horolog::Timer idle(loop, 30s, [&] { connection.close(); });
 //   idle.start(30s);  // on each message

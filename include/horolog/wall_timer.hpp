@@ -67,8 +67,8 @@ class WallTimer {
   // Starts or restarts it. True if that replaced a pending run.
   bool start_at(AnyWallTime deadline);
 
-  // The same, for wall_now() + delay.
-  bool start(Duration delay);
+  // The same, for wall_now() + delay, rounded up as Timer does.
+  bool start(Duration delay, Slack slack = {});
 
   bool stop() noexcept;
   bool stop_and_wait() noexcept;

@@ -15,12 +15,13 @@ namespace {
 class AllLocks {
  public:
   AllLocks(std::span<Case*> cases, std::span<wake::Lock*> room) noexcept {
-    auto end = room.begin();
     for (const Case* const each : cases) {
-      if (each->lock != nullptr) *end++ = each->lock;
+      if (each->lock == nullptr || std::ranges::find(locks_, each->lock) != locks_.end()) continue;
+      std::size_t at = locks_.size();
+      locks_ = room.first(at + 1);
+      for (; at > 0 && std::less()(each->lock, locks_[at - 1]); --at) locks_[at] = locks_[at - 1];
+      locks_[at] = each->lock;
     }
-    std::sort(room.begin(), end, std::less());
-    locks_ = {room.begin(), std::unique(room.begin(), end)};
   }
 
   void lock() const noexcept {
@@ -65,8 +66,7 @@ Case* commit_a_ready_one(std::span<Case*> cases) {
   return fallback;
 }
 
-// The cases are listed and their locks let go for this scope. Afterwards `chosen` is what a partner
-// committed.
+// For this scope the cases are listed and their locks let go. Then `chosen` is what a partner committed.
 class Waiting {
  public:
   Waiting(std::span<Case*> cases, const AllLocks& locks, Case*& chosen) noexcept

@@ -66,8 +66,8 @@ class CalendarRunner final : public detail::JobRunner {
   }
 
   // The timer is idle on entry, so a stop() from another thread may find nothing to cancel. If that stop
-  // comes before the exchange below, the exchange fails and the timer is stopped here. If after, it finds it
-  // armed.
+  // comes before the exchange below, the exchange fails and the timer is stopped here. A later one cancels
+  // it.
   std::optional<WallTime> take_and_rearm() {
     Nanos awaited = due_.load();
     if (awaited == never) return std::nullopt;

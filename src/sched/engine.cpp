@@ -64,7 +64,7 @@ bool Engine::start_unless(const std::atomic<bool>& interrupted, Entry& entry, Na
 
 void Engine::expedite(Mail& mail) noexcept {
   const Guard guard(*this);
-  if (mail.entry.queued()) arm(mail.entry, earlier_of(mail.entry.deadline(), start_time()));
+  if (!closed() && mail.entry.queued()) arm(mail.entry, earlier_of(mail.entry.deadline(), start_time()));
 }
 
 std::optional<Nanos> Engine::deadline_of(const Entry& entry) noexcept {

@@ -2,7 +2,7 @@
 // A driver derives from it to say how it waits and when it runs a turn.
 // Threads:  a shared engine guards its state with one lock; a Loop's belongs to one thread and takes none.
 //           No user code (a callback, or its move or destruction) runs under that lock.
-//           Lock order: the fork registry, move_lock_, lock_, then a waker's or a timeline's own.
+//           Lock order: the fork registry, lock_, then a waker's or a timeline's own.
 // Lifetime: owners_ counts the scheduler, its timers, and calls that let go of the lock for a while.
 //           The Guard that finds it at zero deletes the engine.
 //
@@ -173,7 +173,6 @@ class Engine : public Core {
   const bool shared_;
   State state_ = State::ready;
   wake::Lock lock_;
-  wake::Lock move_lock_;  // held while a running callback is moved, so that no fork sees half of that
   wake::ThreadId driver_ = 0;
   Stats stats_;
   queue::Heap wall_queue_;
@@ -206,7 +205,6 @@ class Engine : public Core {
 
   [[nodiscard]] Entry* next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcept;
   Tick dequeue(Entry& entry) noexcept;
-  void move_running(Callback& from, Callback& to) noexcept;
 
   [[nodiscard]] Entry* remove_any() noexcept;
   void dispose(OwnedEntry& entry, Guard& guard) noexcept;
@@ -215,6 +213,7 @@ class Engine : public Core {
   const std::shared_ptr<Timeline> timeline_;
   Nanos wall_turn_time_ = long_ago;       // read only for turns that have wall timers
   Callback* running_callback_ = nullptr;  // on the driver's stack
+  std::atomic<bool> moving_{false};       // that callback is being moved, unlocked; for a forked child alone
   Role running_role_ = Role::timer;
   OwnedPool pool_;
 };

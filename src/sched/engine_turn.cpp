@@ -1,8 +1,24 @@
-#include <mutex>
+#include <memory>
 
 #include "sched/engine.hpp"
 
 namespace horolog::detail {
+namespace {
+
+constexpr bool runs_again(Role role) noexcept { return role != Role::timeout && role != Role::posted; }
+
+// Without destroying what was there.
+void overwrite_with_nothing(Callback& callback, Role role) noexcept {
+  constexpr auto nothing = [] {};
+  switch (role) {
+    case Role::timer: std::construct_at(&callback, as_role<Role::timer>, nothing); break;
+    case Role::wall_timer: std::construct_at(&callback, as_role<Role::wall_timer>, nothing); break;
+    case Role::ticker: std::construct_at(&callback, as_role<Role::ticker>, nothing); break;
+    default: std::construct_at(&callback, as_role<Role::interval>, nothing);  // the pool's, or a post
+  }
+}
+
+}  // namespace
 
 // One run of a callback. The destructor settles everything, so an exception loses nothing.
 class Engine::Firing {
@@ -12,9 +28,16 @@ class Engine::Firing {
     engine_.running_ = &entry_;
     engine_.running_callback_ = &callback_;
     engine_.running_role_ = role_;
-    guard_.unlock();
-    // Unlocked, since a move is user code. Other threads wait for running_ before they destroy the entry.
-    engine_.move_running(entry_.callback, callback_);
+    if (entry_.callback.moving_runs_user_code()) {
+      // Other threads wait for running_ before they destroy the entry.
+      engine_.moving_.store(true);
+      guard_.unlock();
+      callback_.take_from(entry_.callback);
+      engine_.moving_.store(false);
+    } else {
+      callback_.take_from(entry_.callback);
+      guard_.unlock();
+    }
   }
 
   Firing(const Firing&) = delete;
@@ -25,13 +48,16 @@ class Engine::Firing {
   ~Firing() {
     // Only this thread writes running_, so it may read it unlocked.
     const bool entry_lives = engine_.running_ != nullptr;
-    if (entry_lives && role_ != Role::timeout && role_ != Role::posted) {
-      engine_.move_running(callback_, entry_.callback);
-    } else {
+    if (!entry_lives || !runs_again(role_)) {
       callback_.reset();
+    } else if (callback_.moving_runs_user_code()) {
+      engine_.moving_.store(true);
+      entry_.callback.take_from(callback_);
+      engine_.moving_.store(false);
     }
 
     guard_.lock();
+    if (!callback_.empty()) entry_.callback.take_from(callback_);
     engine_.running_ = nullptr;
     if (!engine_.stoppers_.empty()) {
       const Line line = role_ == Role::wall_timer ? Line::wall : Line::steady;
@@ -51,12 +77,6 @@ class Engine::Firing {
   Role role_;
   Callback callback_;
 };
-
-void Engine::move_running(Callback& from, Callback& to) noexcept {
-  std::unique_lock no_fork(move_lock_, std::defer_lock);
-  if (shared_) no_fork.lock();
-  to.take_from(from);
-}
 
 void Engine::refuse_reentry() const {
   if (driven_by_this_thread())
@@ -122,12 +142,14 @@ std::size_t Engine::run_due(Guard& guard, std::size_t limit, const std::atomic<b
 }
 
 // In a forked child whose driver was another thread. That thread's stack is still mapped, so a callback that
-// was running there can be put back, and its timer used again.
+// was running there can be put back, and its timer used again. One that was half-way through a move is lost.
 void Engine::abandon_turn() noexcept {
-  if (running_ != nullptr && running_->callback.empty() && running_role_ != Role::timeout &&
-      running_role_ != Role::posted) {
+  if (running_ != nullptr && moving_.load()) {
+    overwrite_with_nothing(running_->callback, running_role_);
+  } else if (running_ != nullptr && running_->callback.empty() && runs_again(running_role_)) {
     running_->callback.take_from(*running_callback_);
   }
+  moving_.store(false);
   running_ = nullptr;
   driver_ = 0;
 }

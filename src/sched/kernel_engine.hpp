@@ -45,25 +45,19 @@ class KernelEngine : public Engine, protected wake::ForkWatcher {
   }
 
   void before_fork() noexcept final {
-    move_lock_.lock();
     lock_.lock();
     if (waiter_) waiter_->before_fork();
   }
 
   void after_fork_in_parent() noexcept final {
     if (waiter_) waiter_->after_fork_in_parent();
-    unlock_after_fork();
+    lock_.unlock();
   }
 
   // The last step of each driver's after_fork_in_child().
   void finish_fork_in_child() noexcept {
     if (waiter_) waiter_->after_fork_in_child();
-    unlock_after_fork();
-  }
-
-  void unlock_after_fork() noexcept {
     lock_.unlock();
-    move_lock_.unlock();
   }
 
   std::optional<wake::Waiter> waiter_;  // made and destroyed under lock_; empty once the scheduler is gone

@@ -44,9 +44,10 @@ bool WallTimer::start_at(AnyWallTime deadline) {
   return Engine::of(entry_).start_wall(entry_, deadline.nanos());
 }
 
-bool WallTimer::start(Duration delay) {
+bool WallTimer::start(Duration delay, Slack slack) {
   Engine& engine = Engine::of(entry_);
-  return engine.start_wall(entry_, deadline_after(engine.timeline().wall_now(), delay.nanos()));
+  const Nanos deadline = deadline_after(engine.timeline().wall_now(), delay.nanos());
+  return engine.start_wall(entry_, coalesce(deadline, slack.amount.nanos()));
 }
 
 bool WallTimer::stop() noexcept { return Engine::of(entry_).stop_wall(entry_); }

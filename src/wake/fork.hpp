@@ -1,6 +1,5 @@
 // Tells objects that hold locks, threads or descriptors about each fork().
-// Threads: the list of watchers has a lock that comes before every other, so hold none when you start or
-// stop.
+// Threads: the list of watchers has a lock that comes before every other, so hold none to start or stop.
 #pragma once
 
 #include <horolog/queue/list.hpp>

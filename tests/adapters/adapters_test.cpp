@@ -1,5 +1,4 @@
-// What every adapter promises, against the real libraries. A host that stays alive for no reason hangs its
-// test.
+// What every adapter promises, against the real libraries. A host that lingers hangs its test.
 
 #include <sys/wait.h>
 #include <unistd.h>

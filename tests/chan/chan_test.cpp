@@ -234,6 +234,19 @@ TEST_CASE("select runs one handler for each kind of case") {
   CHECK(log == "sent timeout tick value refused closed stop ");
 }
 
+TEST_CASE("cases take generic handlers and braced values and take over a moved timer") {
+  Sim sim;
+  Channel<std::pair<int, int>> channel(1);
+  int sum = 0;
+  select(on_send(channel, {1, 2}, ignore));
+  select(on(channel, [&](auto pair) { sum = pair->first + pair->second; }));
+  CHECK(sum == 3);
+
+  Timer timer(sim, 0s);
+  select(on(std::move(timer), ignore));
+  CHECK_FALSE(timer.try_receive());  // NOLINT(bugprone-use-after-move): that it is spent is the point
+}
+
 TEST_CASE("otherwise is chosen only when nothing is ready") {
   Channel<int> channel(1);
   CHECK(select_first(otherwise(ignore), on(channel, ignore)) == 0);

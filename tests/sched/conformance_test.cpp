@@ -81,6 +81,11 @@ TEST_CASE("1 slack rounds a deadline up to a power of two") {
   CHECK(timer.deadline()->time_since_epoch() % 524'288ns == 0ns);
   CHECK(*timer.deadline() >= before + 1h);
   CHECK(*timer.deadline() <= driver->now() + 1h + 1ms);
+
+  WallTimer wall(*driver, [] {});
+  wall.start(1h, Slack{1ms});
+  const Nanos rounded = AnyWallTime(*wall.deadline()).nanos();
+  CHECK(coalesce(rounded, 1'000'000) - rounded < 1000);  // libc++ reports whole microseconds
 }
 
 TEST_CASE("2 timers fire by deadline with ties in the order of their last start") {
@@ -233,6 +238,25 @@ TEST_CASE("4 timers that outlive their scheduler are idle for good") {
   CHECK_FALSE((timer.start(0s) || timer.start(0s, Slack{1s}) || timer.start_at(TimePoint())));
   CHECK_FALSE((ticker.start(1s) || wall.start(1s)));
   CHECK_FALSE((timer.stop() || timer.stop_and_wait() || ticker.stop() || wall.stop()));
+}
+
+TEST_CASE("4 a dropped callback's captures may use every timer while the scheduler goes") {
+  Driver driver;
+  InterruptibleTimer waiting(*driver, [] { FAIL_CHECK("ran after its scheduler was destroyed"); });
+  Timer timer(*driver, 3h, [] {});
+  WallTimer wall(*driver, 3h, [] {});
+  CHECK(waiting.start_at(driver->now() + 2h));
+  bool used = false;
+  const auto use_them = [&, &scheduler = *driver] {
+    waiting.interrupt();
+    CHECK_FALSE((timer.start(0s) || wall.start(0s) || scheduler.set_timeout(0s, [] {})));
+    scheduler.post([] {});
+    used = true;
+  };
+  driver->set_timeout(1h, [capture = on_destruction(use_them)] {});
+  driver.run_for(2ms);  // a Runtime's thread is then asleep
+  driver.destroy_scheduler();
+  CHECK(used);
 }
 
 TEST_CASE("4 a callback can destroy the scheduler") {

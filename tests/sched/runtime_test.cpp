@@ -234,6 +234,32 @@ TEST_CASE("a Runtime's destructor waits for callbacks that are still using it") 
   }
 }
 
+TEST_CASE("a fork does not wait for a callback that is being moved") {
+  struct Gate {
+    std::atomic<bool> armed = false;
+    std::atomic<bool> reached = false;
+  } gate;
+  struct SlowToMove {
+    explicit SlowToMove(Gate& its_gate) noexcept : gate(&its_gate) {}
+    SlowToMove(SlowToMove&& other) noexcept : gate(other.gate) {
+      gate->reached = gate->armed.load();
+      while (gate->armed) std::this_thread::yield();
+    }
+    void operator()() const noexcept {}
+    Gate* gate;
+  };
+  Runtime runtime({.shards = 1});
+  std::optional<Timer> timer(std::in_place, runtime, SlowToMove(gate));
+  gate.armed = true;
+  timer->start(0s);
+  wait_for([&] { return gate.reached.load(); });
+  CHECK(aborts([&] {
+    timer.reset();
+    if (runtime.pending() == 0) std::abort();
+  }));
+  gate.armed = false;
+}
+
 TEST_CASE("without on_error an exception ends the program") {
   CHECK(aborts([] {
     Runtime runtime;

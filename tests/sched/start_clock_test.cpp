@@ -27,7 +27,11 @@ struct Machine {
   [[nodiscard]] Nanos now() const { return static_cast<Nanos>(clock); }
 
   Nanos read() {
-    const auto kernel = [this] { return ++kernel_reads, now(); };
+    const auto kernel = [this] {
+      pass(std::exchange(interruption, 0));
+      ++kernel_reads;
+      return now();
+    };
     return start_clock.read(kernel, [this] { return counter; });
   }
 
@@ -36,6 +40,7 @@ struct Machine {
   double clock = 1e9;
   double speed = 1;
   int kernel_reads = 0;
+  Nanos interruption = 0;  // before the next reading of the clock
 };
 
 TEST_CASE("the start clock is exact for sparse starts and spares the kernel in a burst") {
@@ -47,6 +52,7 @@ TEST_CASE("the start clock is exact for sparse starts and spares the kernel in a
   machine.kernel_reads = 0;
   for (int step = 0; step < 10'000; ++step) {
     machine.pass(20);
+    if (step % 1000 == 999) machine.interruption = 2500;
     const Nanos estimate = machine.read();
     REQUIRE(estimate >= machine.now());
     REQUIRE(estimate < machine.now() + StartClock::greatest_lead);

@@ -29,6 +29,7 @@ TEST_CASE("a duration that does not fit saturates") {
   CHECK(Duration(std::chrono::hours::min()).nanos() == long_ago);
   CHECK(Duration(duration<std::uint64_t, std::nano>::max()).nanos() == never);
   CHECK(Duration(duration<std::uint64_t, std::ratio<1, 3>>::max()).nanos() == never);
+  CHECK(Duration(duration<int, std::exa>(1)).nanos() == never);
   CHECK(Duration(Seconds(1e300)).nanos() == never);
   CHECK(Duration(Seconds(std::numeric_limits<double>::infinity())).nanos() == never);
   CHECK(Duration(Seconds(-std::numeric_limits<double>::infinity())).nanos() == long_ago);

@@ -1,5 +1,4 @@
-// One operation that a thread may block on, and the protocol that commits exactly one of several. Not for
-// users.
+// An operation that a thread may block on, and the protocol that commits one of several. Not for users.
 //
 // The thread takes the locks of all its cases, and commits the first that is ready. If none is, it lists each
 // with its source, unlocks, and parks. A partner commits a listed case only if its own unpark() is the one
@@ -60,8 +59,7 @@ void make_all_look_again(queue::List<Waiting>& list) noexcept {
 
 enum class Preference { fair, as_written };
 
-// Commits one of the cases, runs its handler and returns it. It reorders them, and needs room for as many
-// locks.
+// Commits one case, runs its handler and returns it. It reorders them, and needs room for as many locks.
 Case& commit_one(std::span<Case*> cases, std::span<wake::Lock*> locks, Preference preference);
 
 void commit(Case& only);

@@ -74,7 +74,7 @@ class ReceiveCase final : detail::Holder<std::optional<T>>, public Channel<T>::R
 template <class T, class Value, class Handler>
 class SendCase final : detail::Holder<Value>, public Channel<T>::Send {
  public:
-  static constexpr bool borrows = std::is_reference_v<Value>;
+  static constexpr bool single_use = !std::is_trivially_copyable_v<T>;
 
   SendCase(Channel<T>& to, Value message, Handler handler)
       : detail::Holder<Value>{std::forward<Value>(message)},
@@ -145,17 +145,26 @@ template <class T, CallableWith<std::optional<T>> Handler>
   return {channel, detail::checked(std::forward<Handler>(handler))};
 }
 
-// For a Timer or a Ticker. The handler may take the time at which it was due.
-template <CallableWithThisOrNothing<TimePoint> Handler>
-[[nodiscard]] TimeCase<detail::TimeSource&, std::decay_t<Handler>> on(detail::TimeSource& timer,
-                                                                      Handler&& handler) {
-  return {timer, detail::checked(std::forward<Handler>(handler))};
-}
+// Chosen only for a handler of the wrong shape, so that the compiler's first line says what was expected.
+template <class T>
+struct ExpectedAHandlerTakingAnOptional {
+  template <class Handler>
+    requires(!std::invocable<Handler&, std::optional<T>>)
+  ExpectedAHandlerTakingAnOptional(const Handler& wrong);
+};
 
-template <CallableWithThisOrNothing<TimePoint> Handler>
-[[nodiscard]] TimeCase<detail::TimeSource, std::decay_t<Handler>> on(detail::TimeSource&& timer,
-                                                                     Handler&& handler) {
-  return {std::move(timer), detail::checked(std::forward<Handler>(handler))};
+template <class T>
+void on(Channel<T>&, std::type_identity_t<ExpectedAHandlerTakingAnOptional<T>>) = delete;
+
+// For a Timer or a Ticker. The handler may take the time at which it was due.
+// The source is deduced so that a generic handler for a channel is never tried with a TimePoint.
+template <class Source, class Handler>
+  requires std::derived_from<std::remove_reference_t<Source>, detail::TimeSource> &&
+           CallableWithThisOrNothing<Handler, TimePoint>
+[[nodiscard]] auto on(Source&& timer, Handler&& handler) {
+  using Held = std::conditional_t<std::is_reference_v<Source>, detail::TimeSource&, detail::TimeSource>;
+  return TimeCase<Held, std::decay_t<Handler>>(std::forward<Source>(timer),
+                                               detail::checked(std::forward<Handler>(handler)));
 }
 
 // Ready from the moment a stop is requested.
@@ -166,7 +175,7 @@ template <CallableWithNoArguments Handler>
 
 // Ready when the value can be sent, or when the channel is closed; the handler may take whether it was sent.
 // std::move(x) is moved from only if it is sent, so x survives a select that chooses another case.
-template <class T, std::convertible_to<T> Value, CallableWithThisOrNothing<bool> Handler>
+template <class T, std::convertible_to<T> Value = T, CallableWithThisOrNothing<bool> Handler>
 [[nodiscard]] auto on_send(Channel<T>& channel, Value&& value, Handler&& handler) {
   using Stored = std::decay_t<Handler>;
   if constexpr (std::is_same_v<Value, T> && !std::is_trivially_copyable_v<T>) {
@@ -192,13 +201,14 @@ template <class C>
 concept Fallback = std::remove_reference_t<C>::falls_back;
 
 template <class C>
-concept MayDangle = std::is_lvalue_reference_v<C> && std::remove_reference_t<C>::borrows;
+concept WronglyKept = std::is_lvalue_reference_v<C> && std::remove_reference_t<C>::single_use;
 
 template <class... Cases>
 std::size_t choose(Preference preference, Cases&&... cases) {
   static_assert(sizeof...(Cases) > 0, "select needs at least one case");
   static_assert((int{Fallback<Cases>} + ... + 0) <= 1, "select takes at most one otherwise()");
-  static_assert(!(MayDangle<Cases> || ...), "write on_send() inside select(): it refers to its value");
+  static_assert(!(WronglyKept<Cases> || ...),
+                "write on_send() inside select(): its value is used up, or borrowed");
   const std::array<Case*, sizeof...(Cases)> written{&cases...};
   std::array order = written;
   std::array<wake::Lock*, sizeof...(Cases)> locks;

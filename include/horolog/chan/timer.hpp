@@ -8,6 +8,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include <horolog/chan/case.hpp>
 #include <horolog/scheduler.hpp>
@@ -28,7 +29,9 @@ class TimeSource {
 
   // Takes over from a temporary, which no thread can be waiting on.
   TimeSource(TimeSource&& temporary) noexcept
-      : timeline_(temporary.timeline_), periodic_(temporary.periodic_), next_(temporary.next_) {}
+      : timeline_(temporary.timeline_),
+        periodic_(temporary.periodic_),
+        next_(std::exchange(temporary.next_, {})) {}
 
   ~TimeSource() = default;
 

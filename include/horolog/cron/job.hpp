@@ -57,6 +57,13 @@ namespace horolog::cron {
 template <class F>
 concept CallableWithWallTimeOrNothing = CallableWith<F, WallTime> || CallableWith<F>;
 
+// As ExpectedACallbackWithNoArguments: it puts the cause in the first line of the compiler's error.
+struct ExpectedACallbackTakingWallTimeOrNothing {
+  template <class F>
+    requires(!std::invocable<F&> && !std::invocable<F&, WallTime>)
+  ExpectedACallbackTakingWallTimeOrNothing(const F& wrong);
+};
+
 struct JobOptions {
   Duration grace = std::chrono::hours::max();  // a firing later than this is skipped
 };
@@ -70,6 +77,7 @@ class Job {
                                                                       std::forward<F>(callback)),
             scheduler, schedule, options) {}
 
+  Job(Scheduler&, const Schedule&, ExpectedACallbackTakingWallTimeOrNothing, JobOptions = {}) = delete;
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job();

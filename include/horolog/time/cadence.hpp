@@ -10,8 +10,8 @@
 namespace horolog {
 
 struct Tick {
-  TimePoint due;
-  std::uint64_t missed;  // how many ticks were passed over for this one
+  TimePoint due{};
+  std::uint64_t missed = 0;  // how many ticks were passed over for this one
 };
 
 // What happens when more than one tick is due, after a stall.

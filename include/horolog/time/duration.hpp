@@ -16,6 +16,16 @@ using WallTime = std::chrono::system_clock::time_point;
 
 namespace detail {
 
+__extension__ using Wide = __int128;
+
+// Nanoseconds per unit, as a fraction. std::ratio would overflow for a unit of over 292 years.
+template <class Period>
+struct InNanos {
+  using PerDenominator = std::ratio<std::nano::den, Period::den>;
+  static constexpr Wide num = Wide{Period::num} * PerDenominator::num;
+  static constexpr Wide den = PerDenominator::den;
+};
+
 // A double is scaled as a double, so that 0.1 s is 100 ms and its binary residue does not add a nanosecond.
 // A float would lose microseconds that way, so it is widened first.
 template <class Ratio, class Rep>
@@ -33,10 +43,9 @@ constexpr Nanos ceil_floating(Rep count) {
 template <class Ratio, class Rep>
 constexpr Nanos ceil_integral(Rep count) noexcept {
   Nanos result = 0;
-  if constexpr (Ratio::den == 1) {
-    if (!__builtin_mul_overflow(count, Ratio::num, &result)) return result;
+  if constexpr (Ratio::den == 1 && Ratio::num <= never) {
+    if (!__builtin_mul_overflow(count, static_cast<Nanos>(Ratio::num), &result)) return result;
   } else {
-    __extension__ using Wide = __int128;
     Wide scaled = 0;
     if (!__builtin_mul_overflow(count, Ratio::num, &scaled) &&
         !__builtin_add_overflow(scaled / Ratio::den, scaled % Ratio::den > 0 ? 1 : 0, &result)) {
@@ -48,7 +57,7 @@ constexpr Nanos ceil_integral(Rep count) noexcept {
 
 template <class Rep, class Period>
 constexpr Nanos ceil_nanos(std::chrono::duration<Rep, Period> span) noexcept(!std::is_floating_point_v<Rep>) {
-  using Ratio = std::ratio_divide<Period, std::nano>;
+  using Ratio = InNanos<Period>;
   if constexpr (std::is_floating_point_v<Rep>) {
     return ceil_floating<Ratio>(span.count());
   } else {
@@ -81,7 +90,7 @@ class Duration {
 
 // How much later than asked a timer may fire, so that it shares a wake-up with its neighbours.
 struct Slack {
-  Duration amount;
+  Duration amount{};
 };
 
 // A time point of any precision on `Clock`, as every function here takes it.

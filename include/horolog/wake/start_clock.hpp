@@ -85,7 +85,8 @@ class StartClock {
     if (now - anchor_time_ > 2 * window) {
       end_burst();
     } else if (anchoring) {
-      usable_counts_ = counts_in_window_;
+      // Time between the two readings would be counted twice, so an anchor that took long is not used.
+      usable_counts_ = counter() - anchor_counter_ <= counts_in_window_ / 32 ? counts_in_window_ : 0;
     } else {
       ++streak_;
     }

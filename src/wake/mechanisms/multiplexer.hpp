@@ -1,5 +1,4 @@
-// What select, poll and epoll share: a relative timeout on the monotonic clock, and an eventfd to interrupt
-// it.
+// What select, poll and epoll share: a relative timeout on the monotonic clock, and an eventfd interrupter.
 #pragma once
 
 #include <atomic>

@@ -49,8 +49,7 @@ class PosixThreadWaker final : public Waker {
   void interrupt() noexcept override { doorbell_->ring(); }
 
   // glibc starts each notification thread under a lock that it does not reset in a child, where the next
-  // timer_create would then hang. Deleting the timer waits for that lock, and leaves no expiry to take it
-  // for.
+  // timer_create would then hang. Deleting the timer waits for that lock, and leaves no expiry to need it.
   void before_fork() noexcept override {
     lock_.lock();
     timer_.close();
