@@ -4,6 +4,9 @@
 function(horolog_set_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                          $<$<BOOL:${HOROLOG_WERROR}>:-Werror>)
+  if(CMAKE_UNITY_BUILD)  # GCC takes every source of a unity build for a header
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
 endfunction()
 
 # A library that consumers know as horolog::<public_name>, however they obtain it.

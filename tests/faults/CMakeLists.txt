@@ -7,6 +7,9 @@ horolog_add_tests(faults SOURCES faults_test.cpp injection.cpp
 target_compile_definitions(test-faults PRIVATE
   $<$<BOOL:${liburing_FOUND}>:HOROLOG_HAS_LIBURING> $<$<TARGET_EXISTS:horolog::cron>:HOROLOG_HAS_CRON>)
 
+# ThreadSanitizer's own start-up makes some of these calls, before instrumented code can run.
+set_source_files_properties(injection.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS injection.cpp)
 file(READ injection.cpp text)
 string(REGEX MATCHALL "\nFAILS[A-Z_]*\\([a-z0-9_]+" calls "${text}")
