@@ -18,7 +18,7 @@ FOREIGN = {
     "wake": r".*",
     "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*",
     "cron": r"cctz/.*",
-    "cli": r"CLI/.*|nlohmann/.*|cctz/.*|unistd\.h",  # the last for isatty
+    "cli": r"CLI/.*|nlohmann/.*|cctz/.*|unistd\.h|sys/utsname\.h",  # a program has a terminal and a machine
 }
 
 
@@ -31,7 +31,7 @@ def layer_of(path: Path) -> str:
 
 def fault_of(layer: str, bracket: str, header: str) -> str | None:
     if bracket == '"':
-        other = layer_of(Path(header))
+        other = layer_of(Path(header)) if "/" in header else layer
         may_look_inside = other == layer or (layer in CORE and other in MAY_USE[layer])
         return None if may_look_inside else f"{layer} may not use the insides of {other}"
     if header.startswith("horolog/"):
