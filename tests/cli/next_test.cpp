@@ -84,9 +84,9 @@ TEST_CASE("next exits with 1 if the schedule never fires") {
   CHECK(plain.out.empty());
   CHECK(plain.err == "horolog: the schedule never fires after 2026-01-01T00:00:00-05:00\n");
 
-  const Outcome json = run_horolog({"next", "0 0 30 2 *", "--json"});
-  CHECK(json.status == 1);
-  CHECK(nlohmann::json::parse(json.out).at("times") == nlohmann::json::array());
+  const Outcome as_json = run_horolog({"next", "0 0 30 2 *", "--json"});
+  CHECK(as_json.status == 1);
+  CHECK(nlohmann::json::parse(as_json.out).at("times") == nlohmann::json::array());
 }
 
 TEST_CASE("next refuses bad input") {
