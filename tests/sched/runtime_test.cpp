@@ -280,6 +280,16 @@ TEST_CASE("the free functions use the global Runtime whose callbacks take turns"
   CHECK(threads.size() == 1);
 }
 
+TEST_CASE("without a scheduler a sleep follows the real clock") {
+  const std::stop_source stop;
+  const auto start = std::chrono::steady_clock::now();
+  sleep_until(start + 1ms);
+  CHECK(sleep_for(1ms, stop.get_token()));
+  CHECK(std::chrono::steady_clock::now() >= start + 2ms);
+  std::stop_source(stop).request_stop();
+  CHECK_FALSE(sleep_until(TimePoint::max(), stop.get_token()));
+}
+
 TEST_CASE("a sleep is never early and a stop token ends it") {
   Driver driver;
   std::atomic<int> stage = 0;
