@@ -123,7 +123,8 @@ void agree_with_model(std::uint64_t seed, Nanos now) {
 
 TEST_CASE_TEMPLATE("it agrees with a naive model", Queue, Heap, Wheel) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
-    for (const Nanos start : {Nanos{0}, Nanos{-5000}, (Nanos{1} << 38) - 3, 100 * year, never - (Nanos{1} << 33)}) {
+    for (const Nanos start :
+         {Nanos{0}, Nanos{-5000}, (Nanos{1} << 38) - 3, 100 * year, never - (Nanos{1} << 33)}) {
       agree_with_model<Queue>(seed, start);
     }
   }
