@@ -8,6 +8,8 @@ target_include_directories(test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_USE_STD_HEADERS)
 # The library is what is under test; optimising the tests too would triple the time to build them.
 target_compile_options(test-support PUBLIC $<$<CONFIG:Release>:-Og>)
+# At that level GCC 12 takes std::stop_source's own constructor for a read of uninitialised memory.
+target_compile_options(test-support PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 horolog_set_warnings(test-support)
 
 # For support/allocations.hpp. It sees the library's allocations only where that is linked statically.
