@@ -23,9 +23,9 @@ bool kernel_clock_is_the_counter() noexcept {
 }
 
 std::uint64_t read_counter_in_order() noexcept {
-  __builtin_ia32_lfence();
+  finish_earlier_work();
   const std::uint64_t counter = read_counter();
-  __builtin_ia32_lfence();
+  finish_earlier_work();
   return counter;
 }
 

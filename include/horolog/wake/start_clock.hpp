@@ -37,6 +37,12 @@ using CounterRate = std::uint64_t;
 #endif
 }
 
+inline void finish_earlier_work() noexcept {
+#ifdef __x86_64__
+  __builtin_ia32_lfence();
+#endif
+}
+
 class StartClock {
  public:
   static constexpr Nanos window = 4000;
@@ -80,7 +86,10 @@ class StartClock {
   [[gnu::noinline]] Nanos read_exactly(ReadClock clock, ReadCounter counter) noexcept {
     if (rate_ == 0) return clock();
     const bool anchoring = streak_ == burst;
-    if (anchoring) anchor_counter_ = counter();
+    if (anchoring) {
+      finish_earlier_work();  // or its cache misses would fall between the two readings
+      anchor_counter_ = counter();
+    }
     const Nanos now = clock();
     if (now - anchor_time_ > 2 * window) {
       end_burst();
