@@ -63,6 +63,15 @@ TEST_CASE("the start clock is exact for sparse starts and spares the kernel in a
   CHECK(machine.start_clock.settle([&] { return machine.pass(25), machine.now(); }) >= latest);
 }
 
+TEST_CASE("the start clock stays exact while starts alternate with reading the time") {
+  Machine machine;
+  for (int step = 0; step < 1000; ++step) {
+    machine.pass(20);
+    REQUIRE(machine.read() == machine.now());
+    REQUIRE(machine.start_clock.settle([&] { return machine.now(); }) == machine.now());
+  }
+}
+
 TEST_CASE("the start clock is never behind through slewing and idling and jumps of the counter") {
   Machine machine;
   std::mt19937_64 random(1);

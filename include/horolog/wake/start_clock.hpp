@@ -65,6 +65,7 @@ class StartClock {
   // start that seems to lie in the future, and a timer started with no delay is due in the next turn.
   template <class ReadClock>
   [[nodiscard]] Nanos settle(ReadClock clock) const noexcept {
+    if (!settled_.load(std::memory_order_relaxed)) settled_.store(true, std::memory_order_relaxed);
     const Nanos latest = latest_.load(std::memory_order_relaxed);
     Nanos now = clock();
     // Bounded, in case a preloaded library has frozen the clock.
@@ -91,7 +92,9 @@ class StartClock {
       anchor_counter_ = counter();
     }
     const Nanos now = clock();
-    if (now - anchor_time_ > 2 * window) {
+    // Where starts alternate with turns or with now(), waiting for estimates would cost more than they save.
+    if (now - anchor_time_ > 2 * window || settled_.load(std::memory_order_relaxed)) {
+      settled_.store(false, std::memory_order_relaxed);
       end_burst();
     } else if (anchoring) {
       // Time between the two readings would be counted twice, so an anchor that took long is not used.
@@ -116,6 +119,7 @@ class StartClock {
   std::atomic<Nanos> latest_{long_ago};  // atomic for settle() alone; it publishes nothing else
   std::uint64_t counts_in_window_;
   unsigned streak_ = 0;
+  mutable std::atomic<bool> settled_{false};  // since the last exact reading; only a hint
 };
 
 }  // namespace horolog::wake
