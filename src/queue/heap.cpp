@@ -50,7 +50,7 @@ void Heap::adopt(Node& node) noexcept {
 
 bool Heap::schedule(Node& node, Nanos deadline) noexcept {
   const bool was_queued = remove(node);
-  node.deadline_ = deadline;
+  node.set_deadline(deadline);
   node.tag_ = sequence_.issue();
   adopt(node);
   return was_queued;
@@ -67,7 +67,7 @@ bool Heap::remove(Node& node) noexcept {
     (siblings.left == &node ? siblings.left : siblings.right) = meld(left, right);
     set_children(parent, siblings);
   }
-  node.move_to(Node::idle);
+  node.become_idle();
   --size_;
   return true;
 }

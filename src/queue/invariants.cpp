@@ -25,7 +25,7 @@ bool Heap::invariants_hold() const noexcept {
 }
 
 bool Wheel::invariants_hold() noexcept {
-  file_any_staged();
+  file_any_notes();
   std::size_t count = heap_.size();
   const auto list_holds = [&](Node* const& head, unsigned place, auto node_holds) {
     for (Node* const* link = &head; *link != &end_; link = &(*link)->next_) {

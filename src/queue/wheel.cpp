@@ -25,6 +25,10 @@ constexpr unsigned lowest_bit(std::uint64_t bits) noexcept {
   return static_cast<unsigned>(std::countr_zero(bits));
 }
 
+constexpr std::uint64_t distance_between(Nanos from, Nanos to) noexcept {
+  return static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);
+}
+
 }  // namespace
 
 Wheel::Wheel(Nanos now, Sequence sequence) noexcept
@@ -32,24 +36,70 @@ Wheel::Wheel(Nanos now, Sequence sequence) noexcept
   earliest_.fill(never);
 }
 
-bool Wheel::reschedule_unslotted(Node& node, Nanos deadline) noexcept {
-  if (node.place() == Node::staged) {
-    node.tag_ = sequence_.issue() | Node::staged;
-    node.deadline_ = deadline;
-  } else {
-    remove(node);
-    schedule(node, deadline);
+// The heap compares its nodes' deadlines at any time, so a node must leave it before it gets a new one.
+void Wheel::prepare_to_note(Node& node) noexcept {
+  if (note_count_ == note_capacity) file_notes();
+  if (heap_.empty()) {
+    note_limit_ = note_capacity;
+  } else if (node.place() == Node::in_heap) {
+    heap_.remove(node);
+    --size_;
   }
-  return true;
 }
 
-void Wheel::file_staged() noexcept {
-  for (Node* const node : std::span(staged_.data(), std::exchange(staged_count_, 0))) {
-    if (const unsigned place = node->place(); place != Node::staged) {
-      if (place >= Node::slot_count || node->deadline_ >= earliest_[place]) continue;
-      unlink(*node);
+// A node whose slot still comes up in time stays there, and no other node is touched. Often they all do.
+void Wheel::file_notes() noexcept {
+  Node* const* note = notes_.data();
+  Node* const* const end = note + std::exchange(note_count_, 0);
+  Sequence sequence = sequence_;
+  for (; note != end; ++note) {
+    Node& node = **note;
+    const unsigned place = node.place();
+    if (place >= Node::slot_count || node.deadline_ < earliest_[place]) break;
+    node.tag_ = sequence.issue() | place;
+  }
+  sequence_ = sequence;
+  if (note != end) file_mixed({note, end});
+}
+
+// Which nodes must move is as good as random, so they are told apart without a branch, and moved afterwards.
+// That also keeps any from entering the heap before it has its last sequence number.
+void Wheel::file_mixed(std::span<Node* const> notes) noexcept {
+  static_assert(note_capacity <= 64, "each note has one bit, and the last has the lowest");
+  std::uint64_t misplaced = 0;
+  Sequence sequence = sequence_;
+  for (Node* const node : notes) {
+    const unsigned place = node->place();
+    node->tag_ = sequence.issue() | place;
+    misplaced *= 2;
+    if (place < Node::slot_count) {
+      misplaced += node->deadline_ < earliest_[place] ? 1U : 0U;
+    } else if (place == Node::unlinked && has_slot_for(node->deadline_)) {
+      ++size_;
+      file_in_slot(*node);
+    } else {
+      ++misplaced;
     }
-    file(*node);
+  }
+  sequence_ = sequence;
+
+  // First get all the neighbours' cache misses under way.
+  const auto node_at = [&](std::uint64_t bits) -> Node& {
+    return *notes[notes.size() - 1 - lowest_bit(bits)];
+  };
+  for (std::uint64_t rest = misplaced; rest != 0; rest &= rest - 1) {
+    __builtin_prefetch(node_at(rest).next_, 1);
+    __builtin_prefetch(static_cast<const void*>(node_at(rest).link_), 1);
+  }
+  for (std::uint64_t rest = misplaced; rest != 0; rest &= rest - 1) {
+    Node& node = node_at(rest);
+    if (node.place() == Node::in_heap) continue;  // by another of its notes
+    if (node.place() == Node::unlinked) {
+      ++size_;
+    } else {
+      unlink(node);
+    }
+    file(node);
   }
 }
 
@@ -61,7 +111,20 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
   head = &node;
 }
 
+// Not if it is in the past, or never.
+inline bool Wheel::has_slot_for(Nanos deadline) const noexcept {
+  return distance_between(cursor_, deadline) < distance_between(cursor_, never);
+}
+
 [[gnu::always_inline]] inline void Wheel::file(Node& node) noexcept {
+  if (has_slot_for(node.deadline_)) [[likely]] {
+    file_in_slot(node);
+  } else {
+    file_outside_slots(node);
+  }
+}
+
+[[gnu::always_inline]] inline void Wheel::file_in_slot(Node& node) noexcept {
   // By the highest bit of a padded distance: slot_for(level_for()), without its branches.
   struct Ring {
     std::uint16_t first_slot;
@@ -78,10 +141,7 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
   }();
 
   const Nanos deadline = node.deadline_;
-  const std::uint64_t distance = static_cast<std::uint64_t>(deadline) - static_cast<std::uint64_t>(cursor_);
-  if (distance >= static_cast<std::uint64_t>(never - cursor_)) [[unlikely]]  // in the past, or never
-    return file_outside_slots(node);
-
+  const std::uint64_t distance = distance_between(cursor_, deadline);
   const Ring& ring = rings[static_cast<std::size_t>(63 ^ std::countl_zero(padded(distance)))];
   const unsigned slot = ring.first_slot + static_cast<unsigned>(deadline >> ring.shift) % ring_size;
   if (earliest_[slot] == never) [[unlikely]]
@@ -101,8 +161,13 @@ void Wheel::file_outside_slots(Node& node) noexcept {
   if (node.deadline_ == never) {
     push(never_due_, node);
   } else {
-    heap_.adopt(node);
+    add_to_heap(node);
   }
+}
+
+void Wheel::add_to_heap(Node& node) noexcept {
+  heap_.adopt(node);
+  note_limit_ = 0;
 }
 
 void Wheel::open(unsigned slot) noexcept {
@@ -235,7 +300,7 @@ void Wheel::add_to_sorted(Node* batch, std::size_t count) noexcept {
   const bool keep_run = run_ != &end_ && count <= run_length_;
   for (Node* node = keep_run ? batch : run_; node != nullptr && node != &end_;) {
     Node* const next = node->next_;
-    heap_.adopt(*node);
+    add_to_heap(*node);
     node = next;
   }
   if (keep_run) return;
@@ -244,7 +309,7 @@ void Wheel::add_to_sorted(Node* batch, std::size_t count) noexcept {
 }
 
 void Wheel::advance(Nanos now) noexcept {
-  file_any_staged();
+  file_any_notes();
   const std::size_t activity = taken_ + sequence_.count_since(advanced_at_);
   taken_ = 0;
   advanced_at_ = sequence_;
@@ -271,14 +336,14 @@ void Wheel::advance(Nanos now) noexcept {
 }
 
 Nanos Wheel::next_wake() noexcept {
-  file_any_staged();
+  file_any_notes();
   close_empty_first_slots();
   const Node* const first = first_sorted();
   return earlier_of(first != nullptr ? first->deadline_ : never, slots_start_);
 }
 
 Node* Wheel::any() noexcept {
-  file_any_staged();
+  file_any_notes();
   if (Node* const first = first_sorted()) return first;
   if (never_due_ != &end_) return never_due_;
   close_empty_first_slots();

@@ -1,6 +1,12 @@
 #include "sched/engine.hpp"
 
 namespace horolog::detail {
+namespace {
+
+// Takes the entry's cache miss now, and not while other threads wait for the lock.
+void touch(const Entry& entry) noexcept { asm volatile("" : : "r"(entry.core)); }
+
+}  // namespace
 
 Engine::Engine(Threads threads, std::shared_ptr<Timeline> timeline, wake::CounterRate rate) noexcept
     : Core(threads == Threads::one, timeline->now(), rate),
@@ -27,21 +33,25 @@ void Engine::attach_guarded() noexcept {
 }
 
 bool Engine::start_guarded(Entry& entry, Nanos delay) {
+  touch(entry);
   const Guard guard(*this);
   return accepts_work() && arm(entry, deadline_after(start_time(), delay));
 }
 
 bool Engine::start_guarded(Entry& entry, Nanos delay, Nanos slack) {
+  touch(entry);
   const Guard guard(*this);
   return accepts_work() && arm(entry, coalesce(deadline_after(start_time(), delay), slack));
 }
 
 bool Engine::start_at_guarded(Entry& entry, Nanos deadline) {
+  touch(entry);
   const Guard guard(*this);
-  return accepts_work() && arm(entry, later_of(deadline, turn_time_));
+  return accepts_work() && arm(entry, later_of(deadline, turn_time()));
 }
 
 bool Engine::stop_guarded(Entry& entry) noexcept {
+  touch(entry);
   const Guard guard(*this);
   return cancel(entry);
 }
@@ -49,16 +59,16 @@ bool Engine::stop_guarded(Entry& entry) noexcept {
 bool Engine::start_ticking(PeriodicEntry& entry, std::optional<Nanos> first, Nanos period) {
   const Guard guard(*this);
   if (!accepts_work()) return false;
-  if (first && *first == long_ago) first = turn_time_;  // it saturated, so it has no phase to keep
+  if (first && *first == long_ago) first = turn_time();  // it saturated, so it has no phase to keep
   entry.cadence.due = first ? *first : deadline_after(start_time(), period);
   entry.cadence.period = period;
-  return arm(entry, later_of(entry.cadence.due, turn_time_));
+  return arm(entry, later_of(entry.cadence.due, turn_time()));
 }
 
 bool Engine::start_unless(const std::atomic<bool>& interrupted, Entry& entry, Nanos deadline) {
   const Guard guard(*this);
   if (interrupted.load()) return false;
-  if (accepts_work()) arm(entry, later_of(deadline, turn_time_));
+  if (accepts_work()) arm(entry, later_of(deadline, turn_time()));
   return true;
 }
 
@@ -114,7 +124,7 @@ void Engine::wake_all(queue::List<Watcher>& list) noexcept {
 void Engine::refuse_new_work() noexcept {
   const Guard guard(*this);
   state_ = State::closed;
-  if (!shared_) direct_ = false;
+  stop_being_direct();
   timeline_->end();
 }
 

@@ -84,7 +84,7 @@ void Engine::refuse_reentry() const {
 }
 
 void Engine::read_turn_time() noexcept {
-  turn_time_ = later_of(turn_time_, now());
+  set_turn_time(later_of(turn_time(), now()));
   wall_turn_time_ = wall_queue_.empty() ? long_ago : timeline_->wall_now();
 }
 
@@ -95,7 +95,7 @@ Entry* Engine::next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcep
   const Nanos wall_overdue = wall_is_due ? saturating_sub(wall_turn_time_, wall->deadline()) : 0;
 
   // Of a wall timer and another, the one that is more overdue goes first.
-  if (queue::Node* const steady = queue_.due(saturating_sub(turn_time_, wall_overdue))) {
+  if (queue::Node* const steady = queue_.due(saturating_sub(turn_time(), wall_overdue))) {
     return queue_.sequence().issued_since(mark, *steady) ? nullptr : static_cast<Entry*>(steady);
   }
   if (!wall_is_due || wall_queue_.sequence().issued_since(wall_mark, *wall)) return nullptr;
@@ -105,7 +105,7 @@ Entry* Engine::next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcep
 // Takes a due entry off its queue, or moves it on to its next tick.
 Tick Engine::dequeue(Entry& entry) noexcept {
   const Role role = entry.callback.role();
-  const Nanos present = role == Role::wall_timer ? wall_turn_time_ : turn_time_;
+  const Nanos present = role == Role::wall_timer ? wall_turn_time_ : turn_time();
   const std::chrono::nanoseconds lateness(saturating_sub(present, entry.deadline()));
   if (lateness > stats_.max_lateness) stats_.max_lateness = lateness;
   ++stats_.fired;
@@ -113,7 +113,7 @@ Tick Engine::dequeue(Entry& entry) noexcept {
   if (is_periodic(role)) {
     // A fresh clock, because the stall may be an earlier callback of this very turn.
     Cadence& cadence = static_cast<PeriodicEntry&>(entry).cadence;
-    const Tick tick = cadence.take(later_of(read_clock(), turn_time_));
+    const Tick tick = cadence.take(later_of(read_clock(), turn_time()));
     queue_.schedule(entry, cadence.due);
     return tick;
   }
@@ -137,7 +137,7 @@ std::size_t Engine::run_due(Guard& guard, std::size_t limit, const std::atomic<b
     const Tick tick = dequeue(*entry);
     Firing(*this, guard, *entry).call(tick);
   }
-  queue_.advance(turn_time_);
+  queue_.advance(turn_time());
   return ran;
 }
 

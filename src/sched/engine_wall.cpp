@@ -16,8 +16,8 @@ bool Engine::start_wall(WallEntry& entry, Nanos deadline) {
   const Nanos present = timeline_->wall_now();
   entry.wanted = deadline;
   const bool was_pending = wall_queue_.schedule(entry, later_of(deadline, present));
-  const Nanos needs_turn_by = deadline <= present ? turn_time_ : never;
-  if (needs_turn_by <= wake_time_) on_earlier_deadline(needs_turn_by);
+  const Nanos needs_turn_by = deadline <= present ? turn_time() : never;
+  if (needs_turn_by <= wake_time()) on_earlier_deadline(needs_turn_by);
   return was_pending;
 }
 
@@ -37,13 +37,15 @@ void Engine::follow_wall_step() noexcept {
   const Nanos present = timeline_->wall_now();
   queue::Heap moved;
   while (auto* const entry = static_cast<WallEntry*>(wall_queue_.top())) {
-    wall_queue_.remove(*entry);
     const Nanos latest = entry->on_step == OnClockStep::fire ? present : later_of(entry->wanted, present);
-    moved.schedule(*entry, earlier_of(entry->deadline(), latest));
+    const Nanos deadline = earlier_of(entry->deadline(), latest);
+    wall_queue_.remove(*entry);
+    moved.schedule(*entry, deadline);
   }
   while (queue::Node* const node = moved.top()) {
+    const Nanos deadline = node->deadline();
     moved.remove(*node);
-    wall_queue_.schedule(*node, node->deadline());
+    wall_queue_.schedule(*node, deadline);
   }
 }
 

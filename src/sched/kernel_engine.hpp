@@ -30,7 +30,7 @@ class KernelEngine : public Engine, protected wake::ForkWatcher {
     if (wall_queue_.empty()) {
       waiter_->wall_alarm().switch_off();
     } else if (wall_queue_.next_wake() <= timeline().wall_now()) {
-      return turn_time_;
+      return turn_time();
     } else {
       waiter_->wall_alarm().ring_by(wall_queue_.next_wake());
     }

@@ -58,16 +58,15 @@ void LoopEngine::hand_back_to_host() noexcept {
   try {
     signal_fd_by(next_turn());
   } catch (const std::exception&) {
-    fd_failed_ = true;
-    waiter_->interrupt();
+    leave_failure_to_poll();
   }
-  wake_time_ = fd_deadline_;
+  set_wake_time(fd_deadline_);
   tell_host();
 }
 
 void LoopEngine::on_earlier_deadline(Nanos deadline) noexcept {
   if (deadline < fd_deadline_) signal_fd_by(deadline);
-  wake_time_ = fd_deadline_;
+  set_wake_time(fd_deadline_);
   tell_host();
 }
 
@@ -76,7 +75,7 @@ void LoopEngine::on_drained() noexcept { tell_host(); }
 void LoopEngine::tell_host() noexcept {
   if (host_ == nullptr || driver_ != 0) return;  // a turn tells it when it ends
   const bool work = has_work();
-  wake_time_ = work ? fd_deadline_ : never;  // an idle host must hear of any start
+  set_wake_time(work ? fd_deadline_ : never);  // an idle host must hear of any start
   if (std::exchange(host_sees_work_, work) != work) host_->on_pending_changed(work);
 }
 

@@ -14,7 +14,7 @@ class LoopEngine::Run {
     engine_.refuse_reentry();
     driving_.emplace(engine_);
     ++engine_.owners_;  // a callback may destroy the Loop
-    engine_.wake_time_ = long_ago;
+    engine_.set_wake_time(long_ago);
   }
 
   Run(const Run&) = delete;
@@ -65,14 +65,14 @@ std::size_t LoopEngine::turn(Guard& guard, std::size_t limit, const std::atomic<
 
 Nanos LoopEngine::next_turn() {
   const Nanos deadline = prepare_to_wait();
-  return has_mail_.load() ? turn_time_ : deadline;
+  return has_mail_.load() ? turn_time() : deadline;
 }
 
 std::size_t LoopEngine::run(Until until, Nanos end) {
   Run run(*this);
   for (;;) {
     const std::size_t ran = turn(run.guard, SIZE_MAX, &stop_requested_);
-    if (take_stop() || closed() || turn_time_ >= end) return ran;
+    if (take_stop() || closed() || turn_time() >= end) return ran;
     if (until == Until::something_ran && ran != 0) return ran;
     if (until != Until::stopped && !has_work()) return ran;
 
@@ -91,7 +91,7 @@ std::size_t LoopEngine::poll(std::size_t limit) {
   pollable_->acknowledge();
   if (std::exchange(fd_failed_, false)) pollable_->arm(next_turn());
   const std::size_t ran = turn(run.guard, limit, nullptr);
-  if (fd_deadline_ <= turn_time_) ++stats_.wakeups;
+  if (fd_deadline_ <= turn_time()) ++stats_.wakeups;
   return ran;
 }
 
@@ -106,7 +106,7 @@ void LoopEngine::refuse_new_work() noexcept {
   KernelEngine::refuse_new_work();
   if (LoopHost* const host = exchange_host(nullptr)) host->on_loop_destroyed();
   pollable_ = nullptr;
-  wake_time_ = long_ago;
+  set_wake_time(long_ago);
   {
     const std::lock_guard guard(lock_);
     waiter_.reset();

@@ -41,8 +41,8 @@ void LoopEngine::withdraw(Mail& mail) noexcept {
 void LoopEngine::collect_mail() noexcept {
   const std::lock_guard guard(lock_);
   while (Mail* const mail = inbox_.pop_front()) {
-    if (mail->starts || (mail->entry.queued() && mail->entry.deadline() > turn_time_)) {
-      queue_.schedule(mail->entry, turn_time_);
+    if (mail->starts || (mail->entry.queued() && mail->entry.deadline() > turn_time())) {
+      queue_.schedule(mail->entry, turn_time());
     }
   }
   posts_in_inbox_ = 0;

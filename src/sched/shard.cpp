@@ -57,11 +57,12 @@ void Shard::start_driver() {
   state_ = State::ready;
 }
 
-// The thread publishes wake_time_ under the lock before it sleeps, and an interrupt is kept for the next
+// The thread publishes wake_time() under the lock before it sleeps, and an interrupt is kept for the next
 // wait, so no deadline is slept through. models/sleep.pml checks this.
 void Shard::on_earlier_deadline(Nanos deadline) noexcept {
-  if (deadline == wake_time_) return;
-  wake_time_ = requested_wake_ = deadline;
+  if (deadline == wake_time()) return;
+  requested_wake_ = deadline;
+  set_wake_time(deadline);
   waiter_->interrupt();
 }
 
@@ -69,7 +70,7 @@ void Shard::serve() {
   preference = index_;
   Guard guard(*this);
   while (!closed()) {
-    wake_time_ = long_ago;
+    set_wake_time(long_ago);
     {
       const Driving driving(*this);  // through on_error too, so that wait_idle() waits for it
       attempt(guard, [&] {
@@ -112,10 +113,10 @@ void Shard::sleep(Guard& guard) {
   Nanos deadline = prepare_to_wait();
   // The timer that asked for this turn may be stopped already. Sleeping past its deadline would have the next
   // start interrupt again, and so on for every start and stop.
-  if (requested_wake_ > turn_time_) deadline = earlier_of(deadline, requested_wake_);
+  if (requested_wake_ > turn_time()) deadline = earlier_of(deadline, requested_wake_);
   if (deadline <= timeline().now()) return;
 
-  wake_time_ = deadline;
+  set_wake_time(deadline);
   {
     const Unlocked unlocked(guard);
     waiter_->wait_until(deadline);
@@ -164,7 +165,8 @@ void Shard::after_fork_in_child() noexcept {
     thread_.forget();
     if (std::exchange(thread_has_share_, false)) --owners_;
   }
-  wake_time_ = requested_wake_ = long_ago;
+  requested_wake_ = long_ago;
+  set_wake_time(long_ago);
   if (!closed()) state_ = State::forked;
   finish_fork_in_child();
 }

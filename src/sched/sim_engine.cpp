@@ -53,7 +53,7 @@ void SimEngine::drive(ChooseTarget choose_target, const wake::Parker* parker) {
     if (deadline == never) {
       if (target != never) clock().move_to(target);
       read_turn_time();
-      queue_.advance(turn_time_);
+      queue_.advance(turn_time());
       return;
     }
     repeats = std::exchange(previous, deadline) == deadline ? repeats + 1 : 0;

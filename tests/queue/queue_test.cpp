@@ -130,6 +130,38 @@ TEST_CASE_TEMPLATE("it agrees with a naive model", Queue, Heap, Wheel) {
   }
 }
 
+TEST_CASE("long bursts over few nodes keep their order wherever those were") {
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    CAPTURE(seed);
+    std::mt19937_64 random(seed);
+    const std::size_t node_count = 1 + seed;
+    Twins<Wheel> twins(node_count, 0);
+    Nanos now = 0;
+    for (int turn = 0; turn < 40; ++turn) {
+      const Nanos past = turn % 3 == 0 ? 4 : 0;  // such deadlines go to the heap
+      for (auto count = random() % 200; count > 0; --count) {
+        const auto ahead = static_cast<Nanos>(random() % 8) - past;
+        twins.schedule(random() % node_count, ahead == 7 ? never : now + (ahead << (seed % 4 * 8)));
+        if (random() % 100 == 0) twins.remove(random() % node_count);
+      }
+      now += Nanos{1} << (seed % 4 * 8);
+      for (auto count = random() % node_count; count > 0 && twins.pop_due(now);) --count;
+      twins.check();
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("a node is queued at once even with the earliest deadline of all", Queue, Heap, Wheel) {
+  const auto queue = make_queue<Queue>();
+  Node node;
+  CHECK_FALSE(queue->schedule(node, long_ago));
+  CHECK(node.queued());
+  CHECK_FALSE(queue->empty());
+  CHECK(queue->pop_due(0) == &node);
+  CHECK_FALSE(node.queued());
+  CHECK(queue->empty());
+}
+
 TEST_CASE("a crowd keeps its order however narrow or wide it is") {
   constexpr std::size_t crowd = 12'000;  // more than is sorted at once
   for (const Nanos width : {Nanos{1}, Nanos{3}, Nanos{1000}, Nanos{40'000'000}, 100 * year}) {

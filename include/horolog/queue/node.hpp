@@ -16,9 +16,9 @@ class Node {
   Node& operator=(const Node&) = delete;
   ~Node() = default;
 
-  [[nodiscard]] bool queued() const noexcept { return place() != idle; }
+  [[nodiscard]] bool queued() const noexcept { return deadline_ != unqueued; }
 
-  // As last scheduled; it is still there after the node has left its queue.
+  // As last scheduled. Requires that the node is queued.
   [[nodiscard]] Nanos deadline() const noexcept { return deadline_; }
 
   // Sequence numbers wrap, so they are compared by their difference. Ties therefore keep their order as long
@@ -36,23 +36,31 @@ class Node {
 
   // Where a node is: one of the wheel's slots, or one of these.
   static constexpr unsigned slot_count = 4096;
-  static constexpr unsigned idle = slot_count;
+  static constexpr unsigned unlinked = slot_count;  // idle, or only in a wheel's notes
   static constexpr unsigned in_heap = slot_count + 1;
   static constexpr unsigned in_list = slot_count + 2;  // sorted and nearly due, or never due
-  static constexpr unsigned staged = slot_count + 3;   // queued, but linked nowhere yet
   static constexpr std::uint64_t place_mask = 2 * slot_count - 1;
 
   [[nodiscard]] unsigned place() const noexcept { return static_cast<unsigned>(tag_ & place_mask); }
   [[nodiscard]] std::uint64_t stamp() const noexcept { return tag_ & ~place_mask; }
   void move_to(unsigned place) noexcept { tag_ = stamp() | place; }
 
+  // The deadline also says whether the node is queued, so that one store is enough to start a timer.
+  static constexpr Nanos unqueued = long_ago;
+  void set_deadline(Nanos deadline) noexcept { deadline_ = later_of(deadline, unqueued + 1); }
+
+  void become_idle() noexcept {
+    deadline_ = unqueued;
+    tag_ = unlinked;
+  }
+
   Node* next_ = nullptr;  // in a heap: the right sibling if there is one, else the parent
   union {
     Node** link_ = nullptr;  // in a list: the pointer that points at this node
     Node* child_;            // in a heap: the left child
   };
-  Nanos deadline_ = 0;
-  std::uint64_t tag_ = idle;  // the sequence number above, the place below
+  Nanos deadline_ = unqueued;
+  std::uint64_t tag_ = unlinked;  // the sequence number above, the place below
 };
 
 // Counts a queue's schedulings. A copy marks a moment in that queue's history.

@@ -5,7 +5,7 @@
 // Threads: one at a time; nothing here locks, allocates or reads a clock.
 // Cost:    O(1) per node. The object takes 545 KiB, of which only what is used is touched.
 //
-// Scheduling writes the node and at most notes it down; the wheel files its notes together, later.
+// Scheduling writes the deadline and notes the node down; the wheel files its notes together, later.
 // A slot is only a bucket: nodes keep their exact deadlines. A slot that comes up is spread over finer
 // levels or, once it is narrow, sorted into the run. A heap takes what arrives while a run is under way.
 #pragma once
@@ -14,6 +14,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include <horolog/queue/heap.hpp>
 #include <horolog/queue/node.hpp>
@@ -27,47 +28,43 @@ class Wheel {
   Wheel& operator=(const Wheel&) = delete;
   ~Wheel() = default;
 
-  // Queues the node, or moves it if it is queued already. Returns whether it was.
+  // Queues the node, or moves it if it is queued already. Returns whether it was. If the caller ignores that,
+  // the node is written but not read, and the processor need not wait for it to reach the cache.
   [[gnu::always_inline]] bool schedule(Node& node, Nanos deadline) noexcept {
-    const unsigned place = node.place();
-    if (place < Node::slot_count) {
-      // If its slot comes up in time it stays there, and no other node is touched.
-      node.tag_ = sequence_.issue() | place;
-      node.deadline_ = deadline;
-      if (deadline < earliest_[place]) {
-        // Filing it will write to both its neighbours.
-        __builtin_prefetch(node.next_, 1);
-        __builtin_prefetch(static_cast<const void*>(node.link_), 1);
-        stage(node);
-      }
-      return true;
-    }
-    if (place != Node::idle) [[unlikely]]
-      return reschedule_unslotted(node, deadline);
-    node.tag_ = sequence_.issue() | Node::staged;
-    node.deadline_ = deadline;
-    ++size_;
-    stage(node);
-    return false;
+    const bool was_queued = node.queued();
+    if (note_count_ >= note_limit_) [[unlikely]]
+      prepare_to_note(node);
+    const std::size_t count = note_count_;
+    node.set_deadline(deadline);
+    notes_[count] = &node;
+    note_count_ = count + 1;
+    return was_queued;
+  }
+
+  // A hint that a node has just been constructed. New nodes often lie side by side, and the processor's
+  // prefetcher keeps up with those only if they are filed in short batches.
+  void expect_new_node() noexcept {
+    if (note_count_ >= short_batch) [[unlikely]]
+      file_notes();
   }
 
   // Returns whether the node was queued.
   [[gnu::always_inline]] bool remove(Node& node) noexcept {
     if (!node.queued()) return false;
-    if (node.place() == Node::staged && staged_[staged_count_ - 1] == &node) {
-      --staged_count_;
+    if (note_count_ == 1 && node.place() == Node::unlinked) {
+      note_count_ = 0;
     } else {
-      file_any_staged();
+      file_any_notes();
       unlink(node);
+      --size_;
     }
-    node.tag_ = Node::idle;
-    --size_;
+    node.become_idle();
     return true;
   }
 
   // The first node in order if it is due by `now`, or null. It stays queued.
   [[nodiscard]] Node* due(Nanos now) noexcept {
-    file_any_staged();
+    file_any_notes();
     for (now = earlier_of(now, never - 1);; take_first_slot()) {
       Node* const first = first_sorted();
       // Strictly earlier, because a slot may hold a tie that was scheduled before.
@@ -98,9 +95,17 @@ class Wheel {
   // Some queued node, or null: for emptying the wheel without ordering it.
   [[nodiscard]] Node* any() noexcept;
 
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] Sequence sequence() const noexcept { return sequence_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0 && note_count_ == 0; }
+
+  [[nodiscard]] std::size_t size() noexcept {
+    file_any_notes();
+    return size_;
+  }
+
+  [[nodiscard]] Sequence sequence() noexcept {
+    file_any_notes();
+    return sequence_;
+  }
 
   // A slow scan of everything, for tests.
   [[nodiscard]] bool invariants_hold() noexcept;
@@ -111,6 +116,9 @@ class Wheel {
   static constexpr unsigned level_count = 8;
   static constexpr unsigned ring_size = Node::slot_count / level_count;
   static constexpr unsigned coarsest_sorted_level = 2;
+
+  static constexpr std::size_t note_capacity = 64;
+  static constexpr std::size_t short_batch = 8;
 
   // A slot is several lists, walked together so that their cache misses overlap.
   static constexpr unsigned lane_count = 16;
@@ -133,16 +141,8 @@ class Wheel {
     return level * ring_size + static_cast<unsigned>(time >> shift_of(level)) % ring_size;
   }
 
-  void stage(Node& node) noexcept {
-    const std::size_t count = staged_count_ + 1;
-    staged_[count - 1] = &node;
-    staged_count_ = count;
-    if (count == staged_.size()) [[unlikely]]
-      file_staged();
-  }
-
-  void file_any_staged() noexcept {
-    if (staged_count_ != 0) file_staged();
+  void file_any_notes() noexcept {
+    if (note_count_ != 0) file_notes();
   }
 
   void unlink(Node& node) noexcept {
@@ -163,9 +163,13 @@ class Wheel {
     return top != nullptr && top->precedes(*run_) ? top : run_;
   }
 
-  bool reschedule_unslotted(Node& node, Nanos deadline) noexcept;
-  void file_staged() noexcept;
+  void prepare_to_note(Node& node) noexcept;
+  void add_to_heap(Node& node) noexcept;
+  void file_notes() noexcept;
+  void file_mixed(std::span<Node* const> notes) noexcept;
+  [[nodiscard]] inline bool has_slot_for(Nanos deadline) const noexcept;
   inline void file(Node& node) noexcept;
+  inline void file_in_slot(Node& node) noexcept;
   static inline void push(Node*& head, Node& node) noexcept;
   void file_outside_slots(Node& node) noexcept;
   void open(unsigned slot) noexcept;
@@ -181,13 +185,13 @@ class Wheel {
   void add_to_sorted(Node* batch, std::size_t count) noexcept;
 
   Sequence sequence_;
-  std::size_t size_ = 0;
+  std::size_t size_ = 0;  // of the nodes that are linked
 
-  // Nodes that are new, or too early for their slot. They are filed when this is full or anyone asks about
-  // order. So a start need not wait for its own clock reading, and a stop that follows it only undoes a note.
-  // Longer batches would starve the processor's prefetcher. A node that is in a slot may be here twice.
-  std::array<Node*, 8> staged_;
-  std::size_t staged_count_ = 0;
+  // The latest schedulings, in order; a node may be here twice. They get their sequence numbers and their
+  // places when this is full, or when anyone asks about order.
+  std::size_t note_count_ = 0;
+  std::size_t note_limit_ = 0;  // at which schedule() must prepare_to_note(); zero while the heap has nodes
+  std::array<Node*, note_capacity> notes_;
 
   Nanos cursor_;               // distances are measured from here; not negative, and at most slots_start_
   Nanos slots_start_ = never;  // the least of earliest_

@@ -36,7 +36,7 @@ class BasicTimer {
   template <class RoleTag, class F>
   BasicTimer(RoleTag role, Scheduler& scheduler, F&& callback)
       : entry_(role, &core_of(scheduler), std::forward<F>(callback)) {
-    entry_.core->attach();
+    entry_.core->attach(entry_);
   }
 
   ~BasicTimer() { entry_.core->detach(entry_); }

@@ -8,6 +8,7 @@
 
 #include <horolog/queue/wheel.hpp>
 #include <horolog/sched/callback.hpp>
+#include <horolog/sched/territory.hpp>
 #include <horolog/time/nanos.hpp>
 #include <horolog/wake/start_clock.hpp>
 
@@ -38,9 +39,11 @@ class Core {
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
-  // The entry's core. Reading that is often a cache miss, and all that follows would have to wait for it. So
-  // this bets on the thread's previous one, which lets the processor go ahead while it checks.
+  // The core of an attached entry. Reading it from the entry is often a cache miss. Where its address does
+  // not tell, a bet on the thread's previous core lets the processor go ahead while it checks.
   [[gnu::always_inline]] static Core& of(const Entry& entry) noexcept {
+    if (Core* const owner = Territory::owner_of(&entry)) [[likely]]
+      return *owner;
     Core* bet = latest_;
     asm("" : "+r"(bet));  // or the compiler, seeing that the two are equal, would use the slow one
     if (entry.core != latest_) [[unlikely]]
@@ -48,10 +51,17 @@ class Core {
     return *bet;
   }
 
+  // Takes a share in this core. An entry that will be passed to of() must use the first form.
+  void attach(const Entry& entry) noexcept {
+    territory_.claim(&entry);
+    attach();
+  }
+
   void attach() noexcept {
     if (!direct_) return attach_guarded();
     const DebugClaim claim(*this);
     ++owners_;
+    queue_.expect_new_node();
   }
 
   // Stops the entry, waits for its callback, and gives up its share in this core.
@@ -80,9 +90,9 @@ class Core {
   }
 
   bool start_at(Entry& entry, Nanos deadline) {
-    if (!direct_) return start_at_guarded(entry, deadline);
+    if (deadline <= plain_after_) return start_at_guarded(entry, deadline);
     const DebugClaim claim(*this);
-    return arm(entry, later_of(deadline, turn_time_));
+    return queue_.schedule(entry, deadline);
   }
 
   bool stop(Entry& entry) noexcept {
@@ -95,7 +105,11 @@ class Core {
 
  protected:
   Core(bool direct, Nanos now, wake::CounterRate rate) noexcept
-      : direct_(direct), turn_time_(now), start_clock_(rate), queue_(now) {}
+      : direct_(direct),
+        plain_after_(direct ? now : never),
+        turn_time_(now),
+        start_clock_(rate),
+        queue_(now) {}
   virtual ~Core() = default;
 
   // Marks a Loop as in use by this thread, and aborts if another has it. Returns false if this one had it.
@@ -128,10 +142,9 @@ class Core {
   }
 
   [[gnu::always_inline]] bool arm(Entry& entry, Nanos deadline) noexcept {
-    const bool was_pending = queue_.schedule(entry, deadline);
     if (deadline <= wake_time_) [[unlikely]]
-      on_earlier_deadline(deadline);
-    return was_pending;
+      return arm_and_tell_driver(entry, deadline);
+    return queue_.schedule(entry, deadline);
   }
 
   bool cancel(Entry& entry) noexcept {
@@ -154,14 +167,43 @@ class Core {
   virtual bool start_at_guarded(Entry& entry, Nanos deadline) = 0;
   virtual bool stop_guarded(Entry& entry) noexcept = 0;
 
+  [[nodiscard]] Nanos wake_time() const noexcept { return wake_time_; }
+  void set_turn_time(Nanos time) noexcept { set_times(time, wake_time_); }
+  void set_wake_time(Nanos time) noexcept { set_times(turn_time_, time); }
+
+  void stop_being_direct() noexcept {
+    if (!direct_) return;
+    direct_ = false;
+    plain_after_ = never;
+  }
+
+ private:
+  void set_times(Nanos turn_time, Nanos wake_time) noexcept {
+    turn_time_ = turn_time;
+    wake_time_ = wake_time;
+    if (direct_) plain_after_ = later_of(turn_time, wake_time);
+  }
+
+  [[gnu::noinline]] bool arm_and_tell_driver(Entry& entry, Nanos deadline) noexcept {
+    const bool was_pending = queue_.schedule(entry, deadline);
+    on_earlier_deadline(deadline);
+    return was_pending;
+  }
+
   static inline constinit thread_local Core* latest_ = nullptr;  // only a guess, and may dangle
 
-  bool direct_;  // a Loop that still exists; on the other drivers it is never written
+  // On the drivers other than Loop these two are never written.
+  bool direct_;        // a Loop that still exists
+  Nanos plain_after_;  // a later deadline needs nothing but queueing: one comparison instead of three
+
+  Territory territory_{this};
 
   // The rest is guarded by the engine's lock or, on a Loop, belongs to the thread that is using it.
-  bool reports_drained_ = false;
   Nanos turn_time_;
   Nanos wake_time_ = long_ago;  // when a sleeping driver will next look; long_ago if it needs no telling
+
+ protected:
+  bool reports_drained_ = false;
   std::size_t owners_ = 1;
   Entry* running_ = nullptr;  // null also once that entry has been destroyed by its own callback
   wake::StartClock start_clock_;
