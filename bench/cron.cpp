@@ -1,15 +1,16 @@
 // What cron schedules cost: Schedule::next, and the wake-ups of a scheduler full of waiting jobs.
 
-#include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <deque>
 #include <string>
+#include <vector>
 
 #include <horolog/cron.hpp>
 #include <horolog/loop.hpp>
+
+#include "measure.hpp"
 
 namespace {
 
@@ -26,7 +27,7 @@ void print_row(const std::string& what, double measured, const char* unit, const
 // lookup helps.
 double nanoseconds_per_next(const Schedule& schedule, int calls) {
   const WallTime origin = sys_days(2026y / January / 1);
-  std::array<double, 9> rounds{};
+  std::vector<double> rounds(9);
   for (double& round : rounds) {
     const auto start = steady_clock::now();
     for (std::int64_t i = 0; i < calls; ++i) {
@@ -35,8 +36,7 @@ double nanoseconds_per_next(const Schedule& schedule, int calls) {
     }
     round = duration<double, std::nano>(steady_clock::now() - start).count() / calls;
   }
-  std::ranges::sort(rounds);
-  return rounds[rounds.size() / 2];
+  return bench::median(rounds);
 }
 
 void measure_next() {

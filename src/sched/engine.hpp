@@ -206,6 +206,11 @@ class Engine : public Core {
   [[nodiscard]] Entry* next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcept;
   Tick dequeue(Entry& entry) noexcept;
 
+  // A running entry's callback, which would know, has been moved out.
+  [[nodiscard]] Role role_of(const Entry& entry) const noexcept {
+    return &entry == running_ ? running_role_ : entry.callback.role();
+  }
+
   [[nodiscard]] Entry* remove_any() noexcept;
   void dispose(OwnedEntry& entry, Guard& guard) noexcept;
   void forget_parents_entries() noexcept;

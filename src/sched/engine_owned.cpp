@@ -1,6 +1,11 @@
 #include "sched/engine.hpp"
 
 namespace horolog::detail {
+namespace {
+
+constexpr bool is_pooled(Role role) noexcept { return role == Role::timeout || role == Role::interval; }
+
+}  // namespace
 
 TimerId Engine::start_owned(Callback& callback, Nanos span) {
   Guard guard(*this);
@@ -70,11 +75,11 @@ Entry* Engine::remove_any() noexcept {
 void Engine::drop_pending() noexcept {
   Guard guard(*this);
   while (Entry* const entry = remove_any()) {
-    const Role role = entry == running_ ? running_role_ : entry->callback.role();
+    const Role role = role_of(*entry);
     if (role == Role::posted) {
       const Unlocked unlocked(guard);
       delete static_cast<PostedEntry*>(entry);
-    } else if (role == Role::timeout || role == Role::interval) {
+    } else if (is_pooled(role)) {
       auto& owned = static_cast<OwnedEntry&>(*entry);
       owned.serial = 0;
       if (entry != running_) dispose(owned, guard);
@@ -86,8 +91,7 @@ void Engine::drop_pending() noexcept {
 // parent's, like those on its other threads' stacks, so their destructors are not run here.
 void Engine::forget_parents_entries() noexcept {
   while (Entry* const entry = remove_any()) {
-    const Role role = entry == running_ ? running_role_ : entry->callback.role();
-    if (role == Role::timeout || role == Role::interval) static_cast<OwnedEntry*>(entry)->serial = 0;
+    if (is_pooled(role_of(*entry))) static_cast<OwnedEntry*>(entry)->serial = 0;
   }
   state_ = State::dormant;
 }

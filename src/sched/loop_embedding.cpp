@@ -41,6 +41,12 @@ LoopHost* LoopEngine::exchange_host(LoopHost* host) noexcept {
   return std::exchange(host_, host);
 }
 
+// A start cannot throw, so the host is woken, and its poll() tries again.
+void LoopEngine::leave_failure_to_poll() noexcept {
+  fd_failed_ = true;
+  waiter_->interrupt();
+}
+
 // The kernel takes microseconds to notice that a deadline has passed, so that case uses the interrupter.
 void LoopEngine::signal_fd_by(Nanos deadline) noexcept {
   fd_deadline_ = deadline;
@@ -48,8 +54,7 @@ void LoopEngine::signal_fd_by(Nanos deadline) noexcept {
   try {
     pollable_->arm(deadline);
   } catch (const std::exception&) {
-    fd_failed_ = true;
-    waiter_->interrupt();
+    leave_failure_to_poll();
   }
 }
 

@@ -55,6 +55,7 @@ class LoopEngine final : public KernelEngine {
   void deliver(Mail& mail) noexcept;
   void collect_mail() noexcept;
   void signal_fd_by(Nanos deadline) noexcept;
+  void leave_failure_to_poll() noexcept;
   void hand_back_to_host() noexcept;
   void tell_host() noexcept;
 

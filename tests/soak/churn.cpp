@@ -92,9 +92,20 @@ class TimerSlot final : public Slot {
   std::optional<AnyTimer> timer_;
 };
 
-class TimeoutSlot final : public Slot {
+// A timer that the scheduler owns.
+class OwnedSlot : public Slot {
  public:
   using Slot::Slot;
+
+ protected:
+  bool cancel(bool /*destroy*/) final { return scheduler_.clear(id_); }
+
+  horolog::TimerId id_;
+};
+
+class TimeoutSlot final : public OwnedSlot {
+ public:
+  using OwnedSlot::OwnedSlot;
 
  private:
   bool restart(Ns delay) override {
@@ -102,10 +113,6 @@ class TimeoutSlot final : public Slot {
     id_ = scheduler_.set_timeout(delay, [this] { on_fired(); });
     return cancelled;
   }
-
-  bool cancel(bool /*destroy*/) override { return scheduler_.clear(id_); }
-
-  horolog::TimerId id_;
 };
 
 class TickerSlot final : public Slot {
@@ -136,9 +143,9 @@ class TickerSlot final : public Slot {
   horolog::Ticker ticker_{scheduler_, [this](horolog::Tick tick) { on_tick(tick); }};
 };
 
-class IntervalSlot final : public Slot {
+class IntervalSlot final : public OwnedSlot {
  public:
-  using Slot::Slot;
+  using OwnedSlot::OwnedSlot;
   [[nodiscard]] bool repeats() const override { return true; }
 
  private:
@@ -150,10 +157,6 @@ class IntervalSlot final : public Slot {
     });
     return cancelled;
   }
-
-  bool cancel(bool /*destroy*/) override { return scheduler_.clear(id_); }
-
-  horolog::TimerId id_;
 };
 
 // A coroutine that is stopped is resumed all the same, so each of its starts ends in a firing.
