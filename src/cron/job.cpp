@@ -31,7 +31,8 @@ class CalendarRunner final : public detail::JobRunner {
  public:
   CalendarRunner(Scheduler& scheduler, const Schedule& schedule, Duration grace, Callback callback)
       : clocks_(scheduler.timeline().shared_from_this()),
-        agenda_(schedule, grace, read_clocks()),
+        made_at_(read_clocks()),
+        agenda_(schedule, grace, made_at_),
         due_(agenda_.due()),
         timer_(
             scheduler,
@@ -40,7 +41,11 @@ class CalendarRunner final : public detail::JobRunner {
             },
             OnClockStep::fire) {}
 
-  void start() override { arm(); }
+  // Only a pending timer hears of a step. If the clock went back before then, the callback must look again.
+  void start() override {
+    arm();
+    if (clocks_->wall_now() < made_at_.wall) timer_.start_at(WallTime::min());
+  }
 
   bool stop() noexcept override {
     const bool was_pending = due_.exchange(never) != never && !clocks_->ended();
@@ -79,6 +84,7 @@ class CalendarRunner final : public detail::JobRunner {
   }
 
   std::shared_ptr<Timeline> clocks_;
+  Reading made_at_;
   Agenda agenda_;           // once started, only the timer's callback touches it
   std::atomic<Nanos> due_;  // the agenda's, for other threads; `never` once the job has ended
   WallTimer timer_;

@@ -11,6 +11,7 @@
 
 #include "cron/times.hpp"
 #include "support/driver.hpp"
+#include "wake/wall_clock.hpp"
 
 using namespace horolog;
 using namespace horolog::test;
@@ -308,6 +309,24 @@ TEST_CASE("waiting jobs cause no wake-up") {
   sim.advance(1ns);
   CHECK(sim.stats().wakeups == 1);
   CHECK(calls == 1000);
+}
+
+TEST_CASE("a job notices a step back that comes while it is being constructed") {
+  // The step precedes the timer's start, so the kernel would not report it to that timer.
+  struct AheadAtFirst final : wake::WallClock {
+    AheadAtFirst() { wake::wall_clock = this; }
+    ~AheadAtFirst() { wake::wall_clock = &real; }
+    [[nodiscard]] Nanos now() const noexcept override { return real.now() + lead.exchange(0); }
+
+    wake::WallClock& real = *wake::wall_clock;
+    mutable std::atomic<Nanos> lead{0};
+  } clock;
+  Driver driver(Driver::Kind::runtime);
+  const Schedule schedule = utc("* * * * *");
+  clock.lead = Duration(24h).nanos();
+  const Job job(*driver, schedule, [] {});
+  CHECK(clock.lead == 0);
+  driver.run_until([&] { return job.next_due() <= driver->wall_now() + 1min; });
 }
 
 TEST_CASE("jobs run on every driver") {
