@@ -37,7 +37,7 @@ class LoopEngine::Run {
 LoopEngine::LoopEngine(std::shared_ptr<Timeline> timeline, std::unique_ptr<wake::Waker> waker,
                        const LoopOptions& options, wake::CounterRate rate)
     : KernelEngine(Threads::one, std::move(timeline), rate) {
-  waiter_.emplace(std::move(waker), options.clock, options.spin.nanos());
+  waiter_.emplace(std::move(waker), options.wake, options.clock, options.spin.nanos());
   start_watching_forks();
 }
 

@@ -33,7 +33,8 @@ Shard::~Shard() { stop_watching_forks(); }
 
 void Shard::open_waiter() {
   if (waiter_) return;
-  waiter_.emplace(wake::make_waker(options_->wake, options_->clock), options_->clock, options_->spin.nanos());
+  waiter_.emplace(wake::make_waker(options_->wake, options_->clock), options_->wake, options_->clock,
+                  options_->spin.nanos());
 }
 
 void Shard::open_wall_alarm() {

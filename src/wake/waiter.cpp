@@ -6,13 +6,27 @@
 
 namespace horolog::wake {
 
+// A mechanism that was asked for by name is left bare. CPU time would be spent by the wait for it.
+Waiter::Waiter(std::unique_ptr<Waker> waker, Wake choice, ClockId clock, Nanos spin) noexcept
+    : waker_(std::move(waker)), clock_(clock), spin_(later_of(spin, 0)) {
+  if (choice == Wake::automatic && clock != ClockId::process_cpu && spin_ == 0) head_start_.emplace();
+}
+
 void Waiter::wait_until(Nanos deadline) {
-  const Nanos spin_from = deadline == never ? never : saturating_sub(deadline, later_of(spin_, 0));
-  if (spin_from == deadline || read_clock(clock_) < spin_from) waker_->wait_until(spin_from);
-  if (spin_from != deadline && read_clock(clock_) >= spin_from) {
-    while (read_clock(clock_) < deadline && !has_news()) relax_cpu();
+  if (deadline == never || (spin_ == 0 && !head_start_)) {
+    waker_->wait_until(deadline);
+  } else {
+    sleep_then_spin(saturating_sub(deadline, head_start_ ? head_start_->amount() : spin_), deadline);
   }
   interrupted_.store(false);
+}
+
+void Waiter::sleep_then_spin(Nanos spin_from, Nanos deadline) {
+  if (read_clock(clock_) < spin_from) waker_->wait_until(spin_from);
+  const Nanos woken_at = read_clock(clock_);
+  if (woken_at < spin_from) return;
+  if (head_start_) head_start_->learn(woken_at - deadline);
+  for (Nanos now = woken_at; now < deadline && !has_news(); now = read_clock(clock_)) relax_cpu();
 }
 
 bool Waiter::has_news() const noexcept {

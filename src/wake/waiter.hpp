@@ -4,7 +4,9 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
+#include "wake/head_start.hpp"
 #include "wake/waker.hpp"
 #include "wake/wall_alarm.hpp"
 
@@ -12,8 +14,8 @@ namespace horolog::wake {
 
 class Waiter {
  public:
-  Waiter(std::unique_ptr<Waker> waker, ClockId clock, Nanos spin) noexcept
-      : waker_(std::move(waker)), clock_(clock), spin_(spin) {}
+  // `choice` is what the user asked for, and the waker what came of it.
+  Waiter(std::unique_ptr<Waker> waker, Wake choice, ClockId clock, Nanos spin) noexcept;
 
   void wait_until(Nanos deadline);
 
@@ -39,6 +41,7 @@ class Waiter {
   }
 
  private:
+  void sleep_then_spin(Nanos spin_from, Nanos deadline);
   [[nodiscard]] bool has_news() const noexcept;
   void reopen();
   void watch_wall_alarm();
@@ -46,6 +49,7 @@ class Waiter {
   std::unique_ptr<Waker> waker_;
   ClockId clock_;
   Nanos spin_;
+  std::optional<HeadStart> head_start_;   // instead of spin_
   std::atomic<bool> interrupted_{false};  // only ends a spin; the caller's lock publishes the reason
   WallAlarm wall_alarm_;
   std::atomic<bool> has_wall_alarm_{false};  // publishes its descriptor to a spinning thread

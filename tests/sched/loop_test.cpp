@@ -51,8 +51,10 @@ class VirtualLoop : public Loop {
     Clock& clock;
   };
 
+  // Any mechanism but automatic, whose head start would go by the real clock.
   explicit VirtualLoop(const std::shared_ptr<Clock>& clock)
-      : Loop(*new detail::LoopEngine(clock, std::make_unique<Mover>(*clock), {}, 0)), clock_(clock.get()) {}
+      : Loop(*new detail::LoopEngine(clock, std::make_unique<Mover>(*clock), {.wake = Wake::futex}, 0)),
+        clock_(clock.get()) {}
 
   Clock* clock_;
 };
