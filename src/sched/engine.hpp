@@ -23,6 +23,7 @@
 #include <horolog/wall_timer.hpp>
 
 #include "sched/owned_pool.hpp"
+#include "wake/right_of_way.hpp"
 #include "wake/thread.hpp"
 
 namespace horolog::detail {
@@ -95,7 +96,7 @@ class Engine : public Core {
 
     void lock() noexcept {
       if (!engine_.shared_) return;
-      engine_.lock_.lock();
+      wake::RightOfWay::lock(engine_.lock_);
       if (engine_.state_ == State::forked) [[unlikely]]
         engine_.forget_parents_entries();
     }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "wake/clock.hpp"
+#include "wake/time_slice.hpp"
 
 namespace horolog::detail {
 namespace {
@@ -69,6 +70,8 @@ void Shard::on_earlier_deadline(Nanos deadline) noexcept {
 
 void Shard::serve() {
   preference = index_;
+  wake::RightOfWay::give_to_this_thread();
+  wake::ask_for_short_time_slices();
   Guard guard(*this);
   while (!closed()) {
     set_wake_time(long_ago);

@@ -8,6 +8,7 @@
 
 #include "wake/clock.hpp"
 #include "wake/error.hpp"
+#include "wake/right_of_way.hpp"
 
 namespace horolog::wake {
 namespace {
@@ -30,6 +31,7 @@ void in_parent() noexcept {
 
 void in_child() noexcept {
   continue_cpu_clock_from(cpu_time_at_fork);
+  RightOfWay::after_fork_in_child();
   for (ForkWatcher& watcher : watchers) watcher.after_fork_in_child();
   registry_lock.unlock();
 }

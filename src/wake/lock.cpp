@@ -6,15 +6,18 @@
 
 namespace horolog::wake {
 
-void Lock::lock_contended() noexcept {
+bool Lock::spin_to_lock() noexcept {
   constexpr int spins = 100;
+  for (int spin = 0; spin < spins; ++spin) {
+    if (held_.load(std::memory_order_relaxed) == 0 && try_lock()) return true;
+    relax_cpu();
+  }
+  return false;
+}
+
+void Lock::lock_contended() noexcept {
   constexpr Nanos missed_wake_bound = 1'000'000;
-  for (;;) {
-    for (int spin = 0; spin < spins; ++spin) {
-      if (held_.load(std::memory_order_relaxed) == 0 && held_.exchange(1, std::memory_order_acquire) == 0)
-        return;
-      relax_cpu();
-    }
+  while (!spin_to_lock()) {
     has_parked_.store(true);
     futex_wait(held_, 1, read_clock(ClockId::monotonic) + missed_wake_bound);
   }

@@ -11,9 +11,14 @@ namespace horolog::wake {
 class Lock {
  public:
   void lock() noexcept {
-    if (held_.exchange(1, std::memory_order_acquire) != 0) [[unlikely]]
+    if (!try_lock()) [[unlikely]]
       lock_contended();
   }
+
+  [[nodiscard]] bool try_lock() noexcept { return held_.exchange(1, std::memory_order_acquire) == 0; }
+
+  // Tries for a few microseconds, which is enough unless the holder has been preempted or has much to do.
+  [[nodiscard]] bool spin_to_lock() noexcept;
 
   // No fence orders the load against the store, so a contender that parks just between them is missed. It
   // therefore parks with a short timeout. Exclusion rests on held_ alone.

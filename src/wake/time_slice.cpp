@@ -1,0 +1,46 @@
+#include "wake/time_slice.hpp"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdint>
+
+namespace horolog::wake {
+namespace {
+
+// The layout of sched_setattr(2). glibc has it only from 2.41, and the kernel's header clashes with
+// <sched.h>.
+struct SchedulingAttributes {
+  std::uint32_t size = 0;
+  std::uint32_t policy = 0;
+  std::uint64_t flags = 0;
+  std::int32_t nice = 0;
+  std::uint32_t priority = 0;
+  std::uint64_t runtime = 0;
+  std::uint64_t deadline = 0;
+  std::uint64_t period = 0;
+};
+
+bool read_attributes(SchedulingAttributes& attributes) noexcept {
+  return ::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0;
+}
+
+}  // namespace
+
+void ask_for_short_time_slices() noexcept {
+  // A filter may end the process for this call, as systemd's ~@resources does.
+  if (::prctl(PR_GET_SECCOMP) != 0) return;
+  SchedulingAttributes attributes;
+  if (!read_attributes(attributes) || attributes.policy != SCHED_OTHER) return;
+  attributes.runtime = shortest_time_slice;
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+Nanos time_slice() noexcept {
+  SchedulingAttributes attributes;
+  return read_attributes(attributes) ? static_cast<Nanos>(attributes.runtime) : 0;
+}
+
+}  // namespace horolog::wake
