@@ -32,14 +32,10 @@ int main() {
   using horolog::wake::read_counter;
   struct alignas(64) Line {
     std::uint64_t word = 1;
-    Line* link = nullptr;
-    Line* neighbour = nullptr;
-    Line* other_neighbour = nullptr;
   };
   std::vector<Line> lines(count);
   Random random(1);
   const auto some_line = [&]() -> Line& { return lines[random.below(count)]; };
-  for (Line& line : lines) line = {.neighbour = &some_line(), .other_neighbour = &some_line()};
   std::atomic<int> flag = 0;
 
   std::puts("the machine's floors, ns each");
@@ -47,15 +43,9 @@ int main() {
   row("read the cycle counter", read_counter);
   row("one atomic exchange", [&] { return flag.exchange(1); });
   row("read one of 1M cache lines at random", [&] { return some_line().word; });
+  row("write one without reading it", [&] { return some_line().word = 1; });
   row("update one", [&] { return ++some_line().word; });
   row("update one, and read the cycle counter", [&] { return some_line().word += read_counter(); });
   row("update one, and read the clock",
       [&] { return some_line().word += static_cast<std::uint64_t>(now().count()); });
-  // As in a restart at random, where the line itself says whether it has to be unlinked.
-  for (Line& line : lines) line.word = random.below(5);
-  row("update one, and two in five times its two neighbours", [&] {
-    Line& line = some_line();
-    if (line.word < 2) line.neighbour->link = line.other_neighbour->link = &line;
-    return line.link = nullptr;
-  });
 }

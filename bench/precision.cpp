@@ -35,8 +35,8 @@ Run measure(const char* name, std::size_t count, Wait wait) {
   return run;
 }
 
-Run time_timers(const char* name, Ns spin) {
-  horolog::Loop loop({.spin = spin});
+Run time_timers(const char* name, horolog::LoopOptions options) {
+  horolog::Loop loop(options);
   Ns fired_at{};
   horolog::Timer timer(loop, [&] { fired_at = now(); });
   return measure(name, 1500, [&] {
@@ -75,8 +75,9 @@ void report(const char* name, double value, double limit, const char* unit) {
 
 int main() {
   std::printf("%-38s %9s %9s %9s %7s\n", "Lateness in microseconds", "p50", "p99", "worst", "CPU");
-  time_timers("1 ms timers", 0us);
-  const Run timers = time_timers("1 ms timers, spin = 150us", 150us);
+  time_timers("1 ms timers, Wake::timerfd", {.wake = horolog::Wake::timerfd});
+  time_timers("1 ms timers", {});
+  const Run timers = time_timers("1 ms timers, spin = 150us", {.spin = 150us});
   measure("60 Hz by std::this_thread::sleep_until", 90, [due = now()]() mutable {
     std::this_thread::sleep_until(horolog::TimePoint(due += frame_time));
     return now() - due;

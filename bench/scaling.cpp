@@ -1,11 +1,7 @@
-// How horolog's own costs change with size: with more timers, with far timers, with more shards, and with
-// more threads than cores.
+// How horolog's own costs change with size: with more timers, with far timers, and with more shards.
 
-#include <atomic>
 #include <cstdio>
-#include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include <horolog/loop.hpp>
@@ -104,36 +100,20 @@ void print_pair(const char* title, double small, double large) {
   std::printf("%-44s %9.0f %9.0f %6.2f\n", title, small, large, large / small);
 }
 
-// The threads restart timers flat out, while a 1 ms timer beside each thread's own reports its lateness.
-void under_churn(std::size_t thread_count) {
-  constexpr Ns span = 2s;
-  horolog::Runtime runtime;
-  std::atomic<std::size_t> restarts = 0;
-  std::mutex mutex;
-  std::vector<Ns> lateness;
-  const auto churn = [&](const std::stop_token& stop) {
-    Timers timers(100'000 / thread_count);
-    for (auto& timer : timers) timer.emplace(runtime, 30s, [] {});
-    Ns due = now() + 1ms;
-    horolog::Timer probe(runtime, [&] {
-      const std::lock_guard guard(mutex);
-      lateness.push_back(now() - due);
-      due = now() + 1ms;
-      probe.start(1ms);
+// If mingled, one timer in 500 belongs to a second Loop, and so no timer's address tells its scheduler.
+double restart_among_a_million(bool mingled) {
+  constexpr std::size_t count = 1'000'000;
+  horolog::Loop loop;
+  horolog::Loop second;
+  Timers timers(count);
+  Random random(1);
+  for (std::size_t at = 0; at < count; ++at)
+    timers[at].emplace(mingled && at % 500 == 0 ? second : loop, 30s, [] {});
+  return median_of_five([&] {
+    return nanos_for_each(count, [&] {
+      for (std::size_t done = 0; done < count; ++done) timers[random.below(count)]->start(30s);
     });
-    probe.start(1ms);
-    Random random(1);
-    std::size_t count = 0;
-    for (; !stop.stop_requested(); ++count) timers[random.below(timers.size())]->start(30s);
-    restarts += count;
-  };
-  {
-    std::vector<std::jthread> threads(thread_count);
-    for (std::jthread& thread : threads) thread = std::jthread(churn);
-    std::this_thread::sleep_for(span);
-  }
-  std::printf("  %-42zu %9.1f %9.0f %6.0f\n", thread_count, static_cast<double>(restarts) / micros(span),
-              micros(median(lateness)), micros(percentile(lateness, 0.99)));
+  });
 }
 
 }  // namespace
@@ -145,9 +125,8 @@ int main() try {
   print_pair("a turn beside 0 and 1M far timers", turn_beside(0), turn_beside(1'000'000));
   print_pair("a Timer's life with 2 and 64 shards", timer_life_among(2), timer_life_among(64));
   print_pair("set_timeout and clear, 1k and 1M at once", set_and_clear(1000), set_and_clear(1'000'000));
-  std::printf("\n%-44s %9s %9s %6s\n", "threads that churn; 1 ms timers late by us", "Mops/s", "median",
-              "p99");
-  for (const std::size_t threads : {1U, 2U, 8U}) under_churn(threads);
+  const double apart = restart_among_a_million(false);  // first, since memory once mingled stays so
+  print_pair("a restart among 1M, apart and mingled", apart, restart_among_a_million(true));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
