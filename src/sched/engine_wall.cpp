@@ -37,15 +37,13 @@ void Engine::follow_wall_step() noexcept {
   const Nanos present = timeline_->wall_now();
   queue::Heap moved;
   while (auto* const entry = static_cast<WallEntry*>(wall_queue_.top())) {
-    const Nanos latest = entry->on_step == OnClockStep::fire ? present : later_of(entry->wanted, present);
-    const Nanos deadline = earlier_of(entry->deadline(), latest);
     wall_queue_.remove(*entry);
-    moved.schedule(*entry, deadline);
+    const Nanos latest = entry->on_step == OnClockStep::fire ? present : later_of(entry->wanted, present);
+    moved.schedule(*entry, earlier_of(entry->deadline(), latest));
   }
   while (queue::Node* const node = moved.top()) {
-    const Nanos deadline = node->deadline();
     moved.remove(*node);
-    wall_queue_.schedule(*node, deadline);
+    wall_queue_.schedule(*node, node->deadline());
   }
 }
 

@@ -193,6 +193,7 @@ TEST_CASE_TEMPLATE("a lone node is woken for exactly once", Queue, Heap, Wheel) 
     CHECK(queue->pop_due(deadline - 1) == nullptr);
     CHECK(queue->next_wake() == deadline);
     CHECK(queue->pop_due(deadline) == &node);
+    CHECK(node.deadline() == deadline);
     CHECK(queue->next_wake() == never);
   }
 }

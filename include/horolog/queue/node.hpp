@@ -18,15 +18,8 @@ class Node {
 
   [[nodiscard]] bool queued() const noexcept { return deadline_ != unqueued; }
 
-  // As last scheduled. Requires that the node is queued.
-  [[nodiscard]] Nanos deadline() const noexcept { return deadline_; }
-
-  // Sequence numbers wrap, so they are compared by their difference. Ties therefore keep their order as long
-  // as fewer than 2^50 other schedulings lie between the two.
-  [[nodiscard]] bool precedes(const Node& other) const noexcept {
-    if (deadline_ != other.deadline_) return deadline_ < other.deadline_;
-    return static_cast<std::int64_t>(tag_ - other.tag_) < 0;
-  }
+  // As last scheduled; it is still there after the node has left its queue.
+  [[nodiscard]] Nanos deadline() const noexcept { return queued() ? deadline_ : last_deadline_; }
 
  private:
   friend class Heap;
@@ -45,19 +38,28 @@ class Node {
   [[nodiscard]] std::uint64_t stamp() const noexcept { return tag_ & ~place_mask; }
   void move_to(unsigned place) noexcept { tag_ = stamp() | place; }
 
+  // Sequence numbers wrap, so they are compared by their difference. Ties therefore keep their order as long
+  // as fewer than 2^50 other schedulings lie between the two.
+  [[nodiscard]] bool precedes(const Node& other) const noexcept {
+    if (deadline_ != other.deadline_) return deadline_ < other.deadline_;
+    return static_cast<std::int64_t>(tag_ - other.tag_) < 0;
+  }
+
   // The deadline also says whether the node is queued, so that one store is enough to start a timer.
   static constexpr Nanos unqueued = long_ago;
   void set_deadline(Nanos deadline) noexcept { deadline_ = later_of(deadline, unqueued + 1); }
 
   void become_idle() noexcept {
+    last_deadline_ = deadline_;
     deadline_ = unqueued;
     tag_ = unlinked;
   }
 
   Node* next_ = nullptr;  // in a heap: the right sibling if there is one, else the parent
   union {
-    Node** link_ = nullptr;  // in a list: the pointer that points at this node
-    Node* child_;            // in a heap: the left child
+    Node** link_;              // in a list: the pointer that points at this node
+    Node* child_;              // in a heap: the left child
+    Nanos last_deadline_ = 0;  // when idle
   };
   Nanos deadline_ = unqueued;
   std::uint64_t tag_ = unlinked;  // the sequence number above, the place below
