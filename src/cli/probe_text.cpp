@@ -37,9 +37,10 @@ void write_figures(std::ostream& out, Wake wake, const std::string& spin, const 
 }
 
 void write_advice(std::ostream& out, const Measured& choice, Micros spin) {
-  out << "\nRecommended: Wake::" << name_of(choice.wake)
-      << (choice.wake == Wake::timerfd ? ", the default" : "") << ". Its median lateness is "
-      << format_lateness(choice.sleeping.p50) << "us.\n"
+  const bool is_default = choice.wake == Wake::timerfd;
+  out << "\nRecommended: Wake::" << name_of(choice.wake) << (is_default ? ", the default" : "")
+      << ". Its median lateness is " << format_lateness(choice.sleeping.p50) << "us.\n"
+      << (is_default ? "Leave it as Wake::automatic, which also learns to wake ahead of that delay.\n" : "")
       << "With spin = " << format_span(spin) << " that is " << format_lateness(choice.spinning.p50)
       << "us, for " << format_share(choice.spinning.cpu_share) << " of a core instead of "
       << format_share(choice.sleeping.cpu_share) << ".\n";

@@ -133,6 +133,7 @@ TEST_CASE("probe prints a table and replaces the picture and shows no progress i
   CHECK(outcome.err == "");
   CHECK(outcome.out.starts_with("Lateness of 1ms timers in microseconds, 3 samples per row\n"));
   CHECK(has(outcome.out, "Recommended: Wake::timerfd, the default."));
+  CHECK(has(outcome.out, "Leave it as Wake::automatic"));
   CHECK(picture.text().starts_with("<svg "));
   CHECK(has(picture.text(), ">timerfd</text>"));
   CHECK(picture.text().ends_with("</svg>\n"));

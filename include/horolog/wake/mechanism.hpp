@@ -7,7 +7,7 @@
 namespace horolog {
 
 enum class Wake {
-  automatic,
+  automatic,  // the best that is allowed, with a head start on the kernel's usual delay
   timerfd,
   epoll,
   poll,
