@@ -288,6 +288,7 @@ void check_after_a_century(Setting setting) {
     REQUIRE(kernel_time(ClockId::monotonic) > std::chrono::years(99));
     REQUIRE(kernel_time(ClockId::boottime) - kernel_time(ClockId::monotonic) > std::chrono::years(9));
     check_conformance(setting);
+    if (!sanitizer_survives_forks(setting)) return;
     check_loop_forks(setting);
     if (!under_thread_sanitizer()) check_runtime_forks(setting);
   });
@@ -299,21 +300,21 @@ void check_after_a_century(Setting setting) {
 void check_conformance(Setting setting) {
   for (const Kind kind : {Kind::loop, Kind::runtime}) {
     INFO(std::string(kind == Kind::loop ? "Loop" : "Runtime"));
-    RUN(reads_its_clock, setting, kind)
-    RUN(is_never_early, setting, kind)
-    RUN(keeps_order, setting, kind)
-    RUN(sleeps_until_a_near_deadline, setting, kind)
-    RUN(is_interrupted_from_a_far_deadline, setting, kind)
-    RUN(loses_no_interrupt, setting, kind)
-    RUN(ignores_a_storm_of_signals, setting, kind)
-    RUN(works_beside_other_threads, setting, kind)
-    RUN(is_a_good_guest, setting, kind)
-    RUN(serves_wall_timers_or_says_so, setting, kind)
+    RUN(reads_its_clock, setting, kind);
+    RUN(is_never_early, setting, kind);
+    RUN(keeps_order, setting, kind);
+    RUN(sleeps_until_a_near_deadline, setting, kind);
+    RUN(is_interrupted_from_a_far_deadline, setting, kind);
+    RUN(loses_no_interrupt, setting, kind);
+    RUN(ignores_a_storm_of_signals, setting, kind);
+    RUN(works_beside_other_threads, setting, kind);
+    RUN(is_a_good_guest, setting, kind);
+    RUN(serves_wall_timers_or_says_so, setting, kind);
   }
-  RUN(has_a_descriptor_or_says_so, setting)
-  RUN(moves_between_threads, setting)
-  RUN(names_its_thread_and_blocks_signals, setting)
-  RUN(sleeps_on_its_clock, setting)
+  RUN(has_a_descriptor_or_says_so, setting);
+  RUN(moves_between_threads, setting);
+  RUN(names_its_thread_and_blocks_signals, setting);
+  RUN(sleeps_on_its_clock, setting);
 }
 
 #define SUITE_FOR(name, setting)                                                 \
@@ -327,6 +328,7 @@ void check_conformance(Setting setting) {
 
 #define SUITE(wake, clock) SUITE_FOR(#wake " on " #clock, (Setting{Wake::wake, ClockId::clock}))
 
+SUITE(automatic, monotonic)
 SUITE(timerfd, monotonic)
 SUITE(epoll, monotonic)
 SUITE(poll, monotonic)
@@ -337,6 +339,7 @@ SUITE(posix_signal, monotonic)
 SUITE(posix_thread, monotonic)
 SUITE(itimer, monotonic)
 
+SUITE(automatic, boottime)
 SUITE(timerfd, boottime)
 SUITE(io_uring, boottime)
 SUITE(posix_signal, boottime)
@@ -346,16 +349,15 @@ SUITE(posix_signal, process_cpu)
 SUITE(posix_thread, process_cpu)
 SUITE(itimer, process_cpu)
 
-// It is one of the above, so this is only about the choice.
 TEST_CASE("automatic serves every clock") {
   for (const ClockId clock : {ClockId::monotonic, ClockId::boottime, ClockId::process_cpu}) {
     const Setting setting{.clock = clock};
     for (const Kind kind : {Kind::loop, Kind::runtime}) {
-      RUN(reads_its_clock, setting, kind)
-      RUN(is_a_good_guest, setting, kind)
-      RUN(serves_wall_timers_or_says_so, setting, kind)
+      RUN(reads_its_clock, setting, kind);
+      RUN(is_a_good_guest, setting, kind);
+      RUN(serves_wall_timers_or_says_so, setting, kind);
     }
-    RUN(has_a_descriptor_or_says_so, setting)
+    RUN(has_a_descriptor_or_says_so, setting);
   }
 }
 

@@ -218,18 +218,23 @@ void forks_beside_a_busy_runtime(Setting setting) {
 }  // namespace
 
 void check_loop_forks(Setting setting) {
+  if (!sanitizer_survives_forks(setting)) skip("AddressSanitizer can hang in the child");
   if (setting.wake == Wake::posix_thread) need_threads_after_fork();
-  RUN(both_carry_on, setting)
-  RUN(neither_disturbs_the_other, setting)
-  RUN(forks_from_a_loops_callback, setting)
-  RUN(spares_the_childs_own_timers, setting)
-  RUN(forks_with_no_descriptor_to_spare, setting)
-  RUN(survives_being_stopped, setting)
+  RUN(both_carry_on, setting);
+  RUN(neither_disturbs_the_other, setting);
+  RUN(forks_from_a_loops_callback, setting);
+  RUN(spares_the_childs_own_timers, setting);
+  RUN(forks_with_no_descriptor_to_spare, setting);
+  RUN(survives_being_stopped, setting);
 }
 
-void check_runtime_forks(Setting setting){
-    RUN(child_forgets_what_was_pending_or_running, setting) RUN(child_leaves_a_waiting_runtime_alone, setting)
-        RUN(forks_from_a_runtimes_callback, setting) RUN(forks_beside_a_busy_runtime, setting)}
+void check_runtime_forks(Setting setting) {
+  if (!sanitizer_survives_forks(setting)) skip("AddressSanitizer can hang in the child");
+  RUN(child_forgets_what_was_pending_or_running, setting);
+  RUN(child_leaves_a_waiting_runtime_alone, setting);
+  RUN(forks_from_a_runtimes_callback, setting);
+  RUN(forks_beside_a_busy_runtime, setting);
+}
 
 TEST_CASE("a forked Loop keeps the number of fd() and has it to itself") {
   Loop loop;

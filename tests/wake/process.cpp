@@ -24,6 +24,8 @@
 #include "support/test.hpp"
 #include "wake/sanitizer.hpp"
 
+extern "C" [[gnu::weak]] void __asan_init();
+
 namespace horolog::test {
 namespace {
 
@@ -112,6 +114,8 @@ bool Child::passed() {
 }
 
 bool under_thread_sanitizer() noexcept { return wake::under_thread_sanitizer(); }
+
+bool under_address_sanitizer() noexcept { return &__asan_init != nullptr; }
 
 bool under_emulator() noexcept { return ::prctl(PR_GET_SECCOMP) < 0; }
 

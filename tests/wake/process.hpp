@@ -37,6 +37,7 @@ class Child {
 };
 
 [[nodiscard]] bool under_thread_sanitizer() noexcept;
+[[nodiscard]] bool under_address_sanitizer() noexcept;
 
 // As qemu-user, which has no seccomp.
 [[nodiscard]] bool under_emulator() noexcept;

@@ -40,6 +40,11 @@ inline Setting needed(Setting setting) {
   return setting;
 }
 
+// AddressSanitizer serves the C library's notification threads under a lock that a child can inherit taken.
+inline bool sanitizer_survives_forks(Setting setting) {
+  return setting.wake != Wake::posix_thread || !under_address_sanitizer();
+}
+
 // Straight from the kernel, so that the library is not its own witness.
 inline std::chrono::nanoseconds kernel_time(ClockId clock) {
   const clockid_t id = clock == ClockId::monotonic  ? CLOCK_MONOTONIC
@@ -127,10 +132,10 @@ inline void check_fires(Rig& rig, ClockId clock, std::chrono::nanoseconds delay)
 
 // Calls a check, and names it in the report of any failure.
 #define RUN(check, ...) \
-  {                     \
+  do {                  \
     INFO(#check);       \
     check(__VA_ARGS__); \
-  }
+  } while (false)
 
 // The three parts of the conformance suite.
 void check_conformance(Setting setting);
