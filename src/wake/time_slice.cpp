@@ -23,9 +23,7 @@ struct SchedulingAttributes {
   std::uint64_t period = 0;
 };
 
-bool read_attributes(SchedulingAttributes& attributes) noexcept {
-  return ::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0;
-}
+constexpr std::uint64_t shortest_slice_nanos = 100'000;
 
 }  // namespace
 
@@ -33,14 +31,10 @@ void ask_for_short_time_slices() noexcept {
   // A filter may end the process for this call, as systemd's ~@resources does.
   if (::prctl(PR_GET_SECCOMP) != 0) return;
   SchedulingAttributes attributes;
-  if (!read_attributes(attributes) || attributes.policy != SCHED_OTHER) return;
-  attributes.runtime = shortest_time_slice;
+  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  if (attributes.policy != SCHED_OTHER) return;
+  attributes.runtime = shortest_slice_nanos;
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-Nanos time_slice() noexcept {
-  SchedulingAttributes attributes;
-  return read_attributes(attributes) ? static_cast<Nanos>(attributes.runtime) : 0;
 }
 
 }  // namespace horolog::wake

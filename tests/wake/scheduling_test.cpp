@@ -6,11 +6,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <mutex>
 
 #include "wake/rig.hpp"
 #include "wake/right_of_way.hpp"
-#include "wake/time_slice.hpp"
 
 namespace {
 
@@ -96,8 +96,26 @@ TEST_CASE("only collisions in quick succession make a thread offer its core") {
   CHECK(offers_with_gap(100'000) == 0);
 }
 
+bool kernel_is_at_least(int major, int minor) {
+  std::pair<int, int> version;
+  char dot = 0;
+  std::ifstream("/proc/sys/kernel/osrelease") >> version.first >> dot >> version.second;
+  return version >= std::pair(major, minor);
+}
+
+// This thread's, or zero on a kernel that does not let it choose one.
+Nanos time_slice() {
+  if (!kernel_is_at_least(6, 12)) return 0;
+  std::ifstream file("/proc/thread-self/sched");
+  Nanos slice = 0;
+  for (std::string word; file >> word;) {
+    if (word == "se.slice") file >> word >> slice;
+  }
+  return slice;
+}
+
 struct Scheduling {
-  Nanos slice = wake::time_slice();
+  Nanos slice = time_slice();
   int nice = ::getpriority(PRIO_PROCESS, 0);
   int policy = ::sched_getscheduler(0);
 
@@ -113,8 +131,7 @@ Scheduling of_a_shards_thread() {
 }
 
 TEST_CASE("a shard's thread asks for short time slices and changes nothing else") {
-  if (wake::time_slice() == 0 || ::prctl(PR_GET_SECCOMP) != 0)
-    skip("a thread cannot choose its time slice here");
+  if (time_slice() == 0 || ::prctl(PR_GET_SECCOMP) != 0) skip("a thread cannot choose its time slice here");
   need_threads_after_fork();
   Child child([] {
     REQUIRE(::setpriority(PRIO_PROCESS, 0, 19) == 0);
