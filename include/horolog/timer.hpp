@@ -35,15 +35,20 @@ class Timer : public detail::BasicTimer<detail::Entry> {
   Timer(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
 
   // Starts or restarts it, measuring from this call. True if that replaced a pending run.
-  bool start(Duration delay) { return detail::Core::of(entry_).start(entry_, delay.nanos()); }
+  // Always inline, so that a caller who ignores the result does not wait for the timer to reach the cache.
+  [[gnu::always_inline]] bool start(Duration delay) {
+    return detail::Core::of(entry_).start(entry_, delay.nanos());
+  }
 
   // Rounds the deadline up to a multiple of the largest power of two within the slack, so wake-ups merge.
-  bool start(Duration delay, Slack slack) {
+  [[gnu::always_inline]] bool start(Duration delay, Slack slack) {
     return detail::Core::of(entry_).start(entry_, delay.nanos(), slack.amount.nanos());
   }
 
   // Reads no clock. A deadline earlier than the latest turn's time counts as that time.
-  bool start_at(AnyTimePoint deadline) { return detail::Core::of(entry_).start_at(entry_, deadline.nanos()); }
+  [[gnu::always_inline]] bool start_at(AnyTimePoint deadline) {
+    return detail::Core::of(entry_).start_at(entry_, deadline.nanos());
+  }
 };
 
 static_assert(sizeof(Timer) <= 64);

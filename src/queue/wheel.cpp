@@ -29,6 +29,11 @@ constexpr std::uint64_t distance_between(Nanos from, Nanos to) noexcept {
   return static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);
 }
 
+// Not if it is in the past, or never.
+constexpr bool has_slot(Nanos cursor, Nanos deadline) noexcept {
+  return distance_between(cursor, deadline) < distance_between(cursor, never);
+}
+
 }  // namespace
 
 Wheel::Wheel(Nanos now, Sequence sequence) noexcept
@@ -47,7 +52,8 @@ void Wheel::prepare_to_note(Node& node) noexcept {
   }
 }
 
-// A node whose slot still comes up in time stays there, and no other node is touched. Often they all do.
+// Often the notes are all of one kind: nodes whose slots still come up in time, and that stay there, or new
+// nodes. Each of these has a tight loop, and the rest is left to the general one.
 void Wheel::file_notes() noexcept {
   Node* const* note = notes_.data();
   Node* const* const end = note + std::exchange(note_count_, 0);
@@ -58,6 +64,13 @@ void Wheel::file_notes() noexcept {
     if (place >= Node::slot_count || node.deadline_ < earliest_[place]) break;
     node.tag_ = sequence.issue() | place;
   }
+  Node* const* const first_new = note;
+  for (const Nanos cursor = cursor_; note != end; ++note) {
+    Node& node = **note;
+    if (node.tag_ != Node::unlinked || !has_slot(cursor, node.deadline_)) break;
+    file_in_slot(node, cursor, sequence.issue());
+  }
+  size_ += static_cast<std::size_t>(note - first_new);
   sequence_ = sequence;
   if (note != end) file_mixed({note, end});
 }
@@ -74,9 +87,9 @@ void Wheel::file_mixed(std::span<Node* const> notes) noexcept {
     misplaced *= 2;
     if (place < Node::slot_count) {
       misplaced += node->deadline_ < earliest_[place] ? 1U : 0U;
-    } else if (place == Node::unlinked && has_slot_for(node->deadline_)) {
+    } else if (place == Node::unlinked && has_slot(cursor_, node->deadline_)) {
       ++size_;
-      file_in_slot(*node);
+      file_in_slot(*node, cursor_, node->stamp());
     } else {
       ++misplaced;
     }
@@ -111,20 +124,16 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
   head = &node;
 }
 
-// Not if it is in the past, or never.
-inline bool Wheel::has_slot_for(Nanos deadline) const noexcept {
-  return distance_between(cursor_, deadline) < distance_between(cursor_, never);
-}
-
 [[gnu::always_inline]] inline void Wheel::file(Node& node) noexcept {
-  if (has_slot_for(node.deadline_)) [[likely]] {
-    file_in_slot(node);
+  if (has_slot(cursor_, node.deadline_)) [[likely]] {
+    file_in_slot(node, cursor_, node.stamp());
   } else {
     file_outside_slots(node);
   }
 }
 
-[[gnu::always_inline]] inline void Wheel::file_in_slot(Node& node) noexcept {
+[[gnu::always_inline]] inline void Wheel::file_in_slot(Node& node, Nanos cursor,
+                                                       std::uint64_t stamp) noexcept {
   // By the highest bit of a padded distance: slot_for(level_for()), without its branches.
   struct Ring {
     std::uint16_t first_slot;
@@ -141,17 +150,18 @@ inline bool Wheel::has_slot_for(Nanos deadline) const noexcept {
   }();
 
   const Nanos deadline = node.deadline_;
-  const std::uint64_t distance = distance_between(cursor_, deadline);
-  const Ring& ring = rings[static_cast<std::size_t>(63 ^ std::countl_zero(padded(distance)))];
-  const unsigned slot = ring.first_slot + static_cast<unsigned>(deadline >> ring.shift) % ring_size;
+  const std::uint64_t distance = distance_between(cursor, deadline);
+  const std::uint64_t reach = padded(distance);
+  if (reach == 0) __builtin_unreachable();  // spares countl_zero a test
+  const Ring& ring = rings[static_cast<unsigned>(63 ^ std::countl_zero(reach))];
+  const std::size_t slot = ring.first_slot + static_cast<std::size_t>(deadline >> ring.shift) % ring_size;
   if (earliest_[slot] == never) [[unlikely]]
-    open(slot);
+    open(static_cast<unsigned>(slot));
   earliest_[slot] = earlier_of(earliest_[slot], deadline);
   if (deadline < slots_start_) [[unlikely]] {
     slots_start_ = deadline;
-    first_slot_ = slot;
+    first_slot_ = static_cast<unsigned>(slot);
   }
-  const std::uint64_t stamp = node.stamp();
   node.tag_ = stamp | slot;
   push(slots_[slot][stamp / Sequence::step % lane_count], node);
 }

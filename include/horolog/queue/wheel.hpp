@@ -167,9 +167,8 @@ class Wheel {
   void add_to_heap(Node& node) noexcept;
   void file_notes() noexcept;
   void file_mixed(std::span<Node* const> notes) noexcept;
-  [[nodiscard]] inline bool has_slot_for(Nanos deadline) const noexcept;
   inline void file(Node& node) noexcept;
-  inline void file_in_slot(Node& node) noexcept;
+  inline void file_in_slot(Node& node, Nanos cursor, std::uint64_t stamp) noexcept;
   static inline void push(Node*& head, Node& node) noexcept;
   void file_outside_slots(Node& node) noexcept;
   void open(unsigned slot) noexcept;

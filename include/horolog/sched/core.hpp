@@ -77,19 +77,19 @@ class Core {
     detach_guarded(entry);
   }
 
-  bool start(Entry& entry, Nanos delay) {
+  [[gnu::always_inline]] bool start(Entry& entry, Nanos delay) {
     if (!direct_) return start_guarded(entry, delay);
     const DebugClaim claim(*this);
     return arm(entry, deadline_after(start_time(), delay));
   }
 
-  bool start(Entry& entry, Nanos delay, Nanos slack) {
+  [[gnu::always_inline]] bool start(Entry& entry, Nanos delay, Nanos slack) {
     if (!direct_) return start_guarded(entry, delay, slack);
     const DebugClaim claim(*this);
     return arm(entry, coalesce(deadline_after(start_time(), delay), slack));
   }
 
-  bool start_at(Entry& entry, Nanos deadline) {
+  [[gnu::always_inline]] bool start_at(Entry& entry, Nanos deadline) {
     if (deadline <= plain_after_) return start_at_guarded(entry, deadline);
     const DebugClaim claim(*this);
     return queue_.schedule(entry, deadline);
@@ -137,7 +137,7 @@ class Core {
   using DebugClaim = Claim;
 #endif
 
-  Nanos start_time() noexcept {
+  [[gnu::always_inline]] Nanos start_time() noexcept {
     return start_clock_.read([this] { return read_clock(); }, [] { return wake::read_counter(); });
   }
 

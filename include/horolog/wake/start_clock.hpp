@@ -52,7 +52,7 @@ class StartClock {
       : rate_(rate), counts_in_window_(rate == 0 ? 0 : (std::uint64_t{window} << 32) / rate) {}
 
   template <class ReadClock, class ReadCounter>
-  Nanos read(ReadClock clock, ReadCounter counter) noexcept {
+  [[gnu::always_inline]] Nanos read(ReadClock clock, ReadCounter counter) noexcept {
     if (usable_counts_ != 0) {
       const std::uint64_t counts = counter() - anchor_counter_;
       if (counts < usable_counts_) [[likely]]
