@@ -41,6 +41,7 @@ class Twins {
     const bool due = first_deadline() <= now && first_deadline() != never;
     Item* const expected = due ? model_.begin()->second : nullptr;
     REQUIRE(queue_->pop_due(now) == expected);
+    if (due) REQUIRE(expected->deadline() == first_deadline());
     if (!due) REQUIRE(queue_->next_wake() > earlier_of(now, never - 1));
     return due && forget(*expected);
   }

@@ -55,8 +55,10 @@ class Wheel {
       note_count_ = 0;
     } else {
       file_any_notes();
-      unlink(node);
       --size_;
+      if (node.place() == Node::in_heap) [[unlikely]]
+        return heap_.remove(node);
+      unlink(node);
     }
     node.become_idle();
     return true;
@@ -145,11 +147,8 @@ class Wheel {
     if (note_count_ != 0) file_notes();
   }
 
-  void unlink(Node& node) noexcept {
-    if (node.place() == Node::in_heap) [[unlikely]] {
-      heap_.remove(node);
-      return;
-    }
+  // From a slot or a list.
+  static void unlink(Node& node) noexcept {
     Node* const next = node.next_;
     Node** const link = node.link_;
     *link = next;
