@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <vector>
 
-#include <horolog/wake/start_clock.hpp>
+#include <horolog/detail/start_clock.hpp>
 
 #include "measure.hpp"
 
@@ -29,7 +29,7 @@ void row(const char* title, Operation operation) {
 
 int main() {
   using namespace bench;
-  using horolog::wake::read_counter;
+  using horolog::detail::read_counter;
   struct alignas(64) Line {
     std::uint64_t word = 1;
   };

@@ -25,6 +25,13 @@ function(horolog_add_library target public_name)
     INSTALL_RPATH "$ORIGIN"
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # A static library leaves visibility to the project that links it. In a shared one, the version script hides
+  # the standard library's templates too, which the compiler's flags do not.
+  if(BUILD_SHARED_LIBS)
+    target_compile_definitions(${target} PUBLIC HOROLOG_SHARED)
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  endif()
   horolog_set_warnings(${target})
 endfunction()
 

@@ -1,5 +1,6 @@
 add_subdirectory(time)
 add_subdirectory(queue)
+add_subdirectory(os)
 add_subdirectory(wake)
 add_subdirectory(sched)
 add_subdirectory(chan)

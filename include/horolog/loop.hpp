@@ -1,6 +1,6 @@
 // The single-threaded driver, and the fastest: you run it, or your own event loop does.
-// Threads:  it and its timers belong to one thread at a time, which a debug build checks. Only post() and
-//           stop() may come from others.
+// Threads:  it and its timers belong to one thread at a time, and the program ends if two are found in it
+//           at once. Only post() and stop() may come from others, and stop() also from a signal handler.
 // Turns:    a turn reads the clock once and runs what was due by then. What it starts runs in a later turn.
 // Errors:   an exception from a callback leaves run() or poll() with every timer intact. Driving a Loop from
 //           its own callback throws std::logic_error.
@@ -13,13 +13,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include <horolog/scheduler.hpp>
 #include <horolog/wake/mechanism.hpp>
 
 namespace horolog {
 namespace detail {
-class LoopEngine;
+class LoopDriver;
 }
 
 struct LoopOptions {
@@ -30,7 +31,7 @@ struct LoopOptions {
 
 // For an adapter whose host must know whether the Loop has work: see <horolog/adapters/>.
 // None of these may call back into the Loop.
-class LoopHost {
+class HOROLOG_EXPORT LoopHost {
  public:
   // On the Loop's thread: whether anything is pending has changed, by a start, a stop or a poll().
   virtual void on_pending_changed(bool any_pending) noexcept = 0;
@@ -45,7 +46,7 @@ class LoopHost {
   ~LoopHost() = default;
 };
 
-class Loop : public Scheduler {
+class HOROLOG_EXPORT Loop : public Scheduler {
  public:
   explicit Loop(LoopOptions options = {});
   ~Loop() override;
@@ -69,8 +70,10 @@ class Loop : public Scheduler {
   // Ends the current run after the current callback, or else the next run. Timers stay pending.
   void stop() noexcept;
 
+  [[nodiscard]] std::size_t pending() const noexcept override;
+
   // The clock as read for the latest turn: start_at(turn_time() + d) saves a clock read.
-  [[nodiscard]] TimePoint turn_time() const noexcept { return to_time_point(core_.turn_time()); }
+  [[nodiscard]] TimePoint turn_time() const noexcept { return to_time_point(queue_.turn_time); }
 
   // For a host loop: readable whenever poll() has work, and quiet after a poll() that left none.
   // Do not read or close it. Throws std::system_error unless the mechanism is timerfd, the default.
@@ -84,14 +87,15 @@ class Loop : public Scheduler {
   void set_host(LoopHost& host);
   void remove_host() noexcept;
 
-  // For tests: takes over an engine that has a clock and a waker of their own.
-  explicit Loop(detail::LoopEngine& engine) noexcept;
+ protected:
+  explicit Loop(std::shared_ptr<detail::LoopDriver> driver) noexcept;
 
  private:
-  [[nodiscard]] detail::LoopEngine& engine() const noexcept;
+  void submit(detail::Callback& callback) override;
 
-  detail::Core& core_;
+  std::shared_ptr<detail::LoopDriver> driver_;
   detail::Engine* engine_;
+  const detail::TimerQueue& queue_;
 };
 
 }  // namespace horolog

@@ -1,5 +1,6 @@
 // The threaded driver: callbacks run on the library's own threads.
 // Threads:  thread-safe throughout. Each shard has a lock, a queue and a thread that starts on first use.
+//           Each takes the cores and the priority of the thread that constructed the Runtime.
 //           A timer joins the shard of the thread that constructs it; in a callback, that callback's shard.
 //           Order holds within a shard, and callbacks of different shards run concurrently.
 // Errors:   an exception from a callback goes to on_error, or ends the program as it would on a std::thread.
@@ -14,21 +15,27 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <memory>
 
 #include <horolog/scheduler.hpp>
 #include <horolog/wake/mechanism.hpp>
 
 namespace horolog {
+namespace detail {
+class Shard;
+struct RuntimeConfig;
+}  // namespace detail
 
 struct RuntimeOptions {
-  std::size_t shards = 0;  // at most 64; 0 means one per core, or one in all with Wake::itimer
+  std::size_t shards = 0;  // at most 64; 0 means one for each usable core, or 1 with Wake::itimer
   Wake wake = Wake::automatic;
   ClockId clock = ClockId::monotonic;
   Duration spin{};  // how long before each deadline to spin instead of sleep
-  std::function<void(std::exception_ptr)> on_error{};  // on a shard's thread, and on several at once
+  std::function<void(std::exception_ptr)> on_error{};        // on a shard's thread, and on several at once
+  std::function<void(std::size_t shard)> on_thread_start{};  // on each new thread, before its first callback
 };
 
-class Runtime : public Scheduler {
+class HOROLOG_EXPORT Runtime : public Scheduler {
  public:
   static constexpr std::size_t max_shards = 64;
 
@@ -36,7 +43,8 @@ class Runtime : public Scheduler {
   ~Runtime() override;
 
   // It has one shard, so its callbacks run one at a time. It is never destroyed, so it can be used in static
-  // construction and destruction.
+  // construction and destruction. When the process exits, its timeouts, intervals and posts end before any
+  // static object does. Its thread takes the cores and the priority of the main thread.
   static Runtime& global();
 
   // Until nothing is pending or running. Throws std::logic_error from one of this Runtime's callbacks.
@@ -45,7 +53,14 @@ class Runtime : public Scheduler {
   [[nodiscard]] std::size_t shards() const noexcept { return shard_count_; }
 
  private:
-  std::array<detail::Engine*, max_shards> shards_{};
+  friend struct detail::RuntimeConfig;
+
+  explicit Runtime(const std::shared_ptr<const detail::RuntimeConfig>& config);
+
+  [[nodiscard]] std::size_t shard_of_this_thread() const noexcept override;
+
+  std::array<std::shared_ptr<detail::Shard>, max_shards> shards_;
+  std::array<detail::Engine*, max_shards> shard_engines_{};
   std::size_t shard_count_ = 0;
 };
 

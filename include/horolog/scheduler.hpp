@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <horolog/sched/core.hpp>
+#include <horolog/detail/timer_queue.hpp>
 #include <horolog/time.hpp>
 
 namespace horolog {
@@ -27,10 +27,10 @@ struct Stats {
 namespace detail {
 
 class Engine;
-class OwnedPool;
+class TimeoutPool;
 
-// The core that a timer made by the calling thread belongs to.
-inline Core& core_of(const Scheduler& scheduler) noexcept;
+// Where a timer belongs that the calling thread makes.
+inline TimerQueue& queue_of(const Scheduler& scheduler) noexcept;
 
 }  // namespace detail
 
@@ -44,14 +44,14 @@ class TimerId {
 
  private:
   friend class Scheduler;
-  friend class detail::OwnedPool;
+  friend class detail::TimeoutPool;
 
   std::uint64_t serial_ = 0;
   std::uint32_t index_ = 0;
   std::uint32_t shard_ = 0;
 };
 
-class Scheduler {
+class HOROLOG_EXPORT Scheduler {
  public:
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
@@ -61,22 +61,22 @@ class Scheduler {
   [[nodiscard]] WallTime wall_now() const noexcept;
 
   // Callbacks and awaiters that are yet to run; not sleeping threads or chan timers.
-  [[nodiscard]] std::size_t pending() const noexcept;
+  [[nodiscard]] virtual std::size_t pending() const noexcept;
   [[nodiscard]] Stats stats() const noexcept;
 
   // Runs the callback once, after the delay. The scheduler owns it; keep the id only if you may clear it.
   template <CallableWithNoArguments F>
   TimerId set_timeout(Duration delay, F&& callback) {
-    detail::Callback erased(detail::as_role<detail::Role::timeout>, std::forward<F>(callback));
-    return start_owned(erased, delay.nanos());
+    detail::Callback erased(detail::KindTag<detail::Kind::timeout>(), std::forward<F>(callback));
+    return start_timeout(erased, delay.nanos());
   }
 
   // Runs the callback every period, without drift, as a Ticker with Missed::skip does.
   template <CallableWithTickOrNothing F>
   TimerId set_interval(Duration period, F&& callback) {
     const Nanos nanos = checked_period(period);
-    detail::Callback erased(detail::as_role<detail::Role::interval>, std::forward<F>(callback));
-    return start_owned(erased, nanos);
+    detail::Callback erased(detail::KindTag<detail::Kind::interval>(), std::forward<F>(callback));
+    return start_timeout(erased, nanos);
   }
 
   // True if this prevented a run; false for a spent, stale or default id. Frees the callback at once or, if
@@ -86,8 +86,8 @@ class Scheduler {
   // Runs the callback in a later turn. One thread's posts run in the order it made them.
   template <CallableWithNoArguments F>
   void post(F&& callback) {
-    detail::Callback erased(detail::as_role<detail::Role::posted>, std::forward<F>(callback));
-    post_erased(erased);
+    detail::Callback erased(detail::KindTag<detail::Kind::post>(), std::forward<F>(callback));
+    submit(erased);
   }
 
   TimerId set_timeout(Duration, ExpectedACallbackWithNoArguments) = delete;
@@ -98,26 +98,28 @@ class Scheduler {
   [[nodiscard]] Timeline& timeline() const noexcept;
 
  protected:
-  // A driver passes its engines to open() in its constructor, and calls close() in its destructor.
   Scheduler() noexcept = default;
-  void open(detail::Engine* const* engines, std::size_t count) noexcept;
-  void close() noexcept;
+
+  // For the constructor of each driver. A Runtime has an engine for each shard, and the others have one.
+  void set_engines(detail::Engine* const* engines, std::size_t count) noexcept;
 
  private:
-  friend detail::Core& detail::core_of(const Scheduler& scheduler) noexcept;
+  friend detail::TimerQueue& detail::queue_of(const Scheduler& scheduler) noexcept;
 
-  [[nodiscard]] std::size_t shard_of_this_thread() const noexcept;
-  [[nodiscard]] detail::Core& core_of_this_thread() const noexcept;
-  TimerId start_owned(detail::Callback& callback, Nanos span);
-  void post_erased(detail::Callback& callback);
+  // Virtual, so that the copy of the library that made this scheduler answers, and not a plugin's own.
+  [[nodiscard]] virtual std::size_t shard_of_this_thread() const noexcept { return 0; }
+  virtual void submit(detail::Callback& callback);
 
-  detail::Core* only_core_ = nullptr;  // null if there are several
+  [[nodiscard]] detail::TimerQueue& queue_of_this_thread() const noexcept;
+  TimerId start_timeout(detail::Callback& callback, Nanos span);
+
+  detail::TimerQueue* only_queue_ = nullptr;  // null if there are several
   detail::Engine* const* engines_ = nullptr;
   std::size_t engine_count_ = 0;
 };
 
-inline detail::Core& detail::core_of(const Scheduler& scheduler) noexcept {
-  return scheduler.only_core_ != nullptr ? *scheduler.only_core_ : scheduler.core_of_this_thread();
+inline detail::TimerQueue& detail::queue_of(const Scheduler& scheduler) noexcept {
+  return scheduler.only_queue_ != nullptr ? *scheduler.only_queue_ : scheduler.queue_of_this_thread();
 }
 
 }  // namespace horolog

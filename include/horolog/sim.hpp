@@ -12,16 +12,20 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include <horolog/scheduler.hpp>
 
 namespace horolog {
+namespace detail {
+class SimDriver;
+}
 
 struct SimOptions {
   bool auto_advance = false;  // for single-threaded tests: a blocking wait advances the clock itself
 };
 
-class Sim : public Scheduler {
+class HOROLOG_EXPORT Sim : public Scheduler {
  public:
   explicit Sim(SimOptions options = {});
   ~Sim() override;
@@ -44,6 +48,7 @@ class Sim : public Scheduler {
   void wait_for_sleepers(std::size_t count);
 
  private:
+  std::shared_ptr<detail::SimDriver> driver_;
   detail::Engine* engine_;
 };
 

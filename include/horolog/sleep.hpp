@@ -1,4 +1,4 @@
-// Blocks the calling thread on a scheduler's clock, or on Runtime::global()'s if none is given.
+// Blocks the calling thread on a scheduler's clock, or on the monotonic clock if none is given.
 // Timing:  never early, and signals change nothing. On a Sim the thread counts as a sleeper.
 // Threads: any. A sleeping thread drives no Loop meanwhile.
 // Result:  with a token, false if a stop was requested before the time was up.
@@ -10,14 +10,14 @@
 
 namespace horolog {
 
-void sleep_for(Scheduler& scheduler, Duration span);
-bool sleep_for(Scheduler& scheduler, Duration span, const std::stop_token& stop);
-void sleep_until(Scheduler& scheduler, AnyTimePoint time);
-bool sleep_until(Scheduler& scheduler, AnyTimePoint time, const std::stop_token& stop);
+HOROLOG_EXPORT void sleep_for(Scheduler& scheduler, Duration span);
+HOROLOG_EXPORT bool sleep_for(Scheduler& scheduler, Duration span, const std::stop_token& stop);
+HOROLOG_EXPORT void sleep_until(Scheduler& scheduler, AnyTimePoint time);
+HOROLOG_EXPORT bool sleep_until(Scheduler& scheduler, AnyTimePoint time, const std::stop_token& stop);
 
-void sleep_for(Duration span);
-bool sleep_for(Duration span, const std::stop_token& stop);
-void sleep_until(AnyTimePoint time);
-bool sleep_until(AnyTimePoint time, const std::stop_token& stop);
+HOROLOG_EXPORT void sleep_for(Duration span);
+HOROLOG_EXPORT bool sleep_for(Duration span, const std::stop_token& stop);
+HOROLOG_EXPORT void sleep_until(AnyTimePoint time);
+HOROLOG_EXPORT bool sleep_until(AnyTimePoint time, const std::stop_token& stop);
 
 }  // namespace horolog

@@ -6,18 +6,18 @@
 //   horolog::Ticker heartbeat(loop, 1s, [&] { connection.ping(); });
 #pragma once
 
-#include <horolog/sched/basic_timer.hpp>
+#include <horolog/detail/basic_timer.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog {
 
 // stop(), stop_and_wait(), pending(), deadline() and remaining() come from the base.
-class Ticker : public detail::BasicTimer<detail::PeriodicEntry> {
+class HOROLOG_EXPORT Ticker : public detail::BasicTimer<detail::PeriodicEntry> {
  public:
   // Idle.
   template <CallableWithTickOrNothing F>
   Ticker(Scheduler& scheduler, F&& callback, Missed policy = Missed::skip)
-      : BasicTimer(detail::as_role<detail::Role::ticker>, scheduler, std::forward<F>(callback)) {
+      : BasicTimer(detail::KindTag<detail::Kind::ticker>(), scheduler, std::forward<F>(callback)) {
     entry_.cadence.policy = policy;
   }
 

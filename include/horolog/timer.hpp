@@ -12,7 +12,7 @@
 //   idle.start(30s);  // on each message
 #pragma once
 
-#include <horolog/sched/basic_timer.hpp>
+#include <horolog/detail/basic_timer.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog {
@@ -23,7 +23,7 @@ class Timer : public detail::BasicTimer<detail::Entry> {
   // Idle.
   template <CallableWithNoArguments F>
   Timer(Scheduler& scheduler, F&& callback)
-      : BasicTimer(detail::as_role<detail::Role::timer>, scheduler, std::forward<F>(callback)) {}
+      : BasicTimer(detail::KindTag<detail::Kind::timer>(), scheduler, std::forward<F>(callback)) {}
 
   // Started.
   template <CallableWithNoArguments F>
@@ -34,20 +34,26 @@ class Timer : public detail::BasicTimer<detail::Entry> {
   Timer(Scheduler&, ExpectedACallbackWithNoArguments) = delete;
   Timer(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
 
-  // Starts or restarts it, measuring from this call. True if that replaced a pending run.
-  // Always inline, so that a caller who ignores the result does not wait for the timer to reach the cache.
-  [[gnu::always_inline]] bool start(Duration delay) {
-    return detail::Core::of(entry_).start(entry_, delay.nanos());
-  }
+  // Starts or restarts it, measuring from this call. True if that replaced a pending run. A long delay may
+  // come out longer by ten millionths, which saves reading the clock.
+  [[gnu::always_inline]] bool start(Duration delay) { return start(delay, Slack()); }
 
   // Rounds the deadline up to a multiple of the largest power of two within the slack, so wake-ups merge.
   [[gnu::always_inline]] bool start(Duration delay, Slack slack) {
-    return detail::Core::of(entry_).start(entry_, delay.nanos(), slack.amount.nanos());
+    detail::TimerQueue& queue = *entry_.queue;
+    if (const detail::TimerQueue::Claim claim(queue); claim) [[likely]] {
+      return arm(queue, coalesce(queue.clock.deadline_after(delay.nanos()), slack.amount.nanos()));
+    }
+    return detail::engine_calls::start(entry_, delay.nanos(), slack.amount.nanos());
   }
 
   // Reads no clock. A deadline earlier than the latest turn's time counts as that time.
   [[gnu::always_inline]] bool start_at(AnyTimePoint deadline) {
-    return detail::Core::of(entry_).start_at(entry_, deadline.nanos());
+    detail::TimerQueue& queue = *entry_.queue;
+    if (const detail::TimerQueue::Claim claim(queue); claim) [[likely]] {
+      return arm(queue, later_of(deadline.nanos(), queue.turn_time));
+    }
+    return detail::engine_calls::start_at(entry_, deadline.nanos());
   }
 };
 

@@ -32,12 +32,12 @@ struct WallEntry : Entry {
 
 }  // namespace detail
 
-class WallTimer {
+class HOROLOG_EXPORT WallTimer {
  public:
   // Idle.
   template <CallableWithNoArguments F>
   WallTimer(Scheduler& scheduler, F&& callback, OnClockStep on_step = OnClockStep::follow)
-      : entry_(detail::as_role<detail::Role::wall_timer>, &detail::core_of(scheduler),
+      : entry_(detail::KindTag<detail::Kind::wall_timer>(), detail::queue_of(scheduler),
                std::forward<F>(callback)) {
     entry_.on_step = on_step;
     attach();

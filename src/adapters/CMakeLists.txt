@@ -1,1 +1,1 @@
-target_sources(horolog PRIVATE link.cpp)
+target_sources(horolog PRIVATE c_link.cpp link.cpp)

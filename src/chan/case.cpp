@@ -1,12 +1,12 @@
-#include <horolog/chan/case.hpp>
+#include <horolog/chan/detail/case.hpp>
 
 #include <algorithm>
 #include <functional>
 #include <mutex>
 #include <random>
 
+#include <horolog/detail/misuse.hpp>
 #include <horolog/sched/timeline.hpp>
-#include <horolog/time/misuse.hpp>
 
 namespace horolog::chan::detail {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 // The locks of all the cases, each once and in the order of their addresses, so that selects cannot deadlock.
 class AllLocks {
  public:
-  AllLocks(std::span<Case*> cases, std::span<wake::Lock*> room) noexcept {
+  AllLocks(std::span<Case*> cases, std::span<Mutex*> room) noexcept {
     for (const Case* const each : cases) {
       if (each->lock == nullptr || std::ranges::find(locks_, each->lock) != locks_.end()) continue;
       std::size_t at = locks_.size();
@@ -25,15 +25,15 @@ class AllLocks {
   }
 
   void lock() const noexcept {
-    for (wake::Lock* const each : locks_) each->lock();
+    for (Mutex* const each : locks_) each->lock();
   }
 
   void unlock() const noexcept {
-    for (wake::Lock* const each : locks_) each->unlock();
+    for (Mutex* const each : locks_) each->unlock();
   }
 
  private:
-  std::span<wake::Lock*> locks_;
+  std::span<Mutex*> locks_;
 };
 
 Timeline* shared_timeline(std::span<Case*> cases) {
@@ -109,7 +109,7 @@ class Waiting {
 
 }  // namespace
 
-Case& commit_one(std::span<Case*> cases, std::span<wake::Lock*> locks, Preference preference) {
+Case& commit_one(std::span<Case*> cases, std::span<Mutex*> locks, Preference preference) {
   Timeline* const timeline = shared_timeline(cases);
   if (preference == Preference::fair) shuffle(cases);
   const AllLocks all_locks(cases, locks);
@@ -131,7 +131,7 @@ Case& commit_one(std::span<Case*> cases, std::span<wake::Lock*> locks, Preferenc
 
 void commit(Case& only) {
   Case* cases = &only;
-  wake::Lock* locks = nullptr;
+  Mutex* locks = nullptr;
   commit_one({&cases, 1}, {&locks, 1}, Preference::as_written);
 }
 

@@ -2,14 +2,13 @@
 
 #include <mutex>
 
-#include <horolog/runtime.hpp>
 #include <horolog/sched/timeline.hpp>
 
 namespace horolog::chan {
 namespace detail {
 
-TimeSource::TimeSource(Scheduler& scheduler, bool periodic) noexcept
-    : timeline_(scheduler.timeline().weak_from_this().lock()), periodic_(periodic) {}
+TimeSource::TimeSource(Timeline& timeline, bool periodic) noexcept
+    : timeline_(timeline.weak_from_this().lock()), periodic_(periodic) {}
 
 Nanos TimeSource::after(Duration delay) const noexcept {
   return deadline_after(timeline_->now(), delay.nanos());
@@ -62,8 +61,8 @@ bool TimeSource::Receive::try_commit() noexcept {
 
 }  // namespace detail
 
-Timer::Timer(Duration delay) : Timer(Runtime::global(), delay) {}
+Timer::Timer(Duration delay) : TimeSource(default_timeline(), false) { reset(delay); }
 
-Ticker::Ticker(Duration period) : Ticker(Runtime::global(), period) {}
+Ticker::Ticker(Duration period) : TimeSource(default_timeline(), true) { reset(period); }
 
 }  // namespace horolog::chan

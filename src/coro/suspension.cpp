@@ -1,4 +1,4 @@
-#include <horolog/coro/suspension.hpp>
+#include <horolog/coro/detail/suspension.hpp>
 
 namespace horolog::detail {
 

@@ -1,18 +1,20 @@
 #include <horolog/patterns/pacer.hpp>
 
-#include <horolog/runtime.hpp>
 #include <horolog/sched/timeline.hpp>
 
 namespace horolog {
 
-Pacer::Pacer(Scheduler& scheduler, Duration period, PacerOptions options)
-    : timeline_(scheduler.timeline().shared_from_this()),
+Pacer::Pacer(Timeline& timeline, Duration period, PacerOptions options)
+    : timeline_(timeline.shared_from_this()),
       cadence_{.policy = options.missed},
       spin_(options.spin.nanos()) {
   reset(period);
 }
 
-Pacer::Pacer(Duration period, PacerOptions options) : Pacer(Runtime::global(), period, options) {}
+Pacer::Pacer(Scheduler& scheduler, Duration period, PacerOptions options)
+    : Pacer(scheduler.timeline(), period, options) {}
+
+Pacer::Pacer(Duration period, PacerOptions options) : Pacer(default_timeline(), period, options) {}
 
 Tick Pacer::wait() { return *wait({}); }
 

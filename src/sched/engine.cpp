@@ -1,136 +1,274 @@
 #include "sched/engine.hpp"
 
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "os/counter.hpp"
+#include "sched/guard.hpp"
+
 namespace horolog::detail {
-namespace {
 
-// Takes the entry's cache miss now, and not while other threads wait for the lock.
-void touch(const Entry& entry) noexcept { asm volatile("" : : "r"(entry.core)); }
+void abort_for_two_threads() noexcept {
+  std::fputs(
+      "horolog: two threads are using one Loop at once; only post() and stop() may come from another\n",
+      stderr);
+  std::abort();
+}
 
-}  // namespace
+Nanos TimelineMachine::now() const noexcept { return timeline->now(); }
 
-Engine::Engine(Threads threads, std::shared_ptr<Timeline> timeline, wake::CounterRate rate) noexcept
-    : Core(threads == Threads::one, timeline->now(), rate),
-      shared_(threads == Threads::many),
+CounterRate TimelineMachine::counter_rate() const noexcept {
+  return is_monotonic_clock ? os::counter_rate() : 0;
+}
+
+Engine::Engine(Driver& driver, Threads threads, std::shared_ptr<Timeline> timeline,
+               bool is_monotonic_clock) noexcept
+    : queue(*this, threads == Threads::one ? no_thread : TimerQueue::out_of_line,
+            {timeline.get(), is_monotonic_clock}),
+      has_many_threads_(threads == Threads::many),
+      driver_(&driver),
       timeline_(std::move(timeline)) {}
 
-Nanos Engine::now() const noexcept {
-  return start_clock_.settle([this] { return read_clock(); });
+Engine::Ref Engine::make(Driver& driver, Threads threads, std::shared_ptr<Timeline> timeline,
+                         bool is_monotonic_clock) {
+  return Ref(new Engine(driver, threads, std::move(timeline), is_monotonic_clock));
 }
 
-std::size_t Engine::pending() noexcept {
-  const Guard guard(*this);
-  return queue_.size() + wall_queue_.size();
+void Engine::Release::operator()(Engine* engine) const noexcept { Guard(*engine).adopt_reference(); }
+
+bool Engine::become_ready() {
+  if (orphaned()) throw_logic_error("another thread was using this Loop when the process forked");
+  if (closed()) return false;
+  driver_->start();
+  state_ = State::ready;
+  return true;
 }
 
-Stats Engine::stats() noexcept {
+void Engine::attach() noexcept {
   const Guard guard(*this);
-  return stats_;
+  ++queue.ref_count;
 }
 
-void Engine::attach_guarded() noexcept {
+void Engine::attach_wall() {
   const Guard guard(*this);
-  ++owners_;
+  if (!closed()) driver_->watch_wall_clock(std::nullopt);
+  ++queue.ref_count;
 }
 
-bool Engine::start_guarded(Entry& entry, Nanos delay) {
-  touch(entry);
-  const Guard guard(*this);
-  return accepts_work() && arm(entry, deadline_after(start_time(), delay));
+void Engine::detach(Entry& entry) noexcept {
+  Guard guard(*this);
+  guard.adopt_reference();
+  if (orphaned()) return;
+  while (firing.runs_elsewhere(entry)) firing.wait_and_cancel(guard);  // another callback may restart it
+  cancel(entry);
+  if (firing.is_running(entry)) firing.forget_entry();
 }
 
-bool Engine::start_guarded(Entry& entry, Nanos delay, Nanos slack) {
-  touch(entry);
-  const Guard guard(*this);
-  return accepts_work() && arm(entry, coalesce(deadline_after(start_time(), delay), slack));
+inline bool Engine::arm(Entry& entry, Nanos deadline) noexcept {
+  const auto [was_pending, tell_driver] = queue.arm(entry, deadline);
+  if (tell_driver) driver_->wake_by(deadline);
+  return was_pending;
 }
 
-bool Engine::start_at_guarded(Entry& entry, Nanos deadline) {
-  touch(entry);
+bool Engine::start(Entry& entry, Nanos delay, Nanos slack) {
   const Guard guard(*this);
-  return accepts_work() && arm(entry, later_of(deadline, turn_time()));
+  return accepts_work() && arm(entry, coalesce(queue.clock.deadline_after(delay), slack));
 }
 
-bool Engine::stop_guarded(Entry& entry) noexcept {
-  touch(entry);
+bool Engine::start_at(Entry& entry, Nanos deadline) {
   const Guard guard(*this);
-  return cancel(entry);
+  return accepts_work() && arm(entry, later_of(deadline, queue.turn_time));
 }
 
 bool Engine::start_ticking(PeriodicEntry& entry, std::optional<Nanos> first, Nanos period) {
   const Guard guard(*this);
   if (!accepts_work()) return false;
-  if (first && *first == long_ago) first = turn_time();  // it saturated, so it has no phase to keep
-  entry.cadence.due = first ? *first : deadline_after(start_time(), period);
+  if (first == long_ago) first = queue.turn_time;  // it saturated, so it has no phase to keep
+  entry.cadence.due = first ? *first : queue.clock.deadline_after(period);
   entry.cadence.period = period;
-  return arm(entry, later_of(entry.cadence.due, turn_time()));
+  return arm(entry, later_of(entry.cadence.due, queue.turn_time));
+}
+
+bool Engine::start_wall(WallEntry& entry, Nanos deadline) {
+  const Guard guard(*this);
+  if (!accepts_work()) return false;
+  // This comes first, so that any step after the next reading is reported.
+  const Nanos look_again = driver_->watch_wall_clock(deadline);
+  const Nanos present = timeline_->wall_now();
+  const bool was_pending = wall_queue.start(entry, deadline, present);
+  const Nanos needs_turn_by = deadline <= present ? queue.turn_time : look_again;
+  if (needs_turn_by <= queue.wake_time) driver_->wake_by(needs_turn_by);
+  return was_pending;
+}
+
+TimerId Engine::start_timeout(Callback& callback, Nanos span) {
+  Guard guard(*this);
+  if (!accepts_work()) return {};
+  PooledEntry& entry = pool.acquire();
+  move_callback(callback, entry.callback, guard);
+  if (closed()) {
+    firing.operations_for(entry).finish(*this, entry, guard);
+    return {};
+  }
+  entry.cadence = {.due = queue.clock.deadline_after(span), .period = span};
+  arm(entry, entry.cadence.due);
+  return pool.issue_id(entry);
 }
 
 bool Engine::start_unless(const std::atomic<bool>& interrupted, Entry& entry, Nanos deadline) {
   const Guard guard(*this);
   if (interrupted.load()) return false;
-  if (accepts_work()) arm(entry, later_of(deadline, turn_time()));
+  if (accepts_work()) arm(entry, later_of(deadline, queue.turn_time));
   return true;
 }
 
-void Engine::expedite(Mail& mail) noexcept {
+void Engine::interrupt(InboxItem& item) noexcept {
+  if (has_many_threads_) {
+    const Guard guard(*this);
+    if (!closed() && item.entry.queued())
+      arm(item.entry, earlier_of(item.entry.deadline(), queue.clock.now()));
+  } else {
+    const std::lock_guard lock(mutex);
+    if (driver_ != nullptr) driver_->submit(item);
+  }
+}
+
+bool Engine::cancel_steady(Entry& entry) noexcept {
+  const auto [was_pending, tell_driver] = queue.cancel(entry);
+  if (tell_driver) driver_->idle();
+  return was_pending;
+}
+
+bool Engine::cancel_wall(Entry& entry) noexcept {
+  const bool was_pending = wall_queue.remove(static_cast<WallEntry&>(entry));
+  if (was_pending && queue.reports_idle && wall_queue.empty()) driver_->idle();
+  return was_pending;
+}
+
+inline bool Engine::cancel(Entry& entry) noexcept {
+  return !orphaned() && entry.queued() && firing.operations_for(entry).cancel(*this, entry);
+}
+
+bool Engine::stop(Entry& entry) noexcept {
   const Guard guard(*this);
-  if (!closed() && mail.entry.queued()) arm(mail.entry, earlier_of(mail.entry.deadline(), start_time()));
+  return cancel(entry);
+}
+
+bool Engine::stop_and_wait(Entry& entry) noexcept {
+  Guard guard(*this);
+  return !orphaned() && firing.runs_elsewhere(entry) ? firing.wait_and_cancel(guard) : cancel(entry);
+}
+
+bool Engine::clear(TimerId id) noexcept {
+  Guard guard(*this);
+  PooledEntry* const entry = orphaned() ? nullptr : pool.find(id);
+  if (entry == nullptr) return false;
+  cancel(*entry);
+  if (!firing.is_running(*entry)) firing.operations_for(*entry).finish(*this, *entry, guard);
+  return true;
 }
 
 std::optional<Nanos> Engine::deadline_of(const Entry& entry) noexcept {
   const Guard guard(*this);
-  start_clock_.end_burst();  // whoever looks at deadlines gets exact ones
-  return entry.queued() ? std::optional(entry.deadline()) : std::nullopt;
+  if (orphaned() || !entry.queued()) return std::nullopt;
+  const bool is_wall = &firing.operations_for(entry) == &operations_of(Kind::wall_timer);
+  return is_wall ? static_cast<const WallEntry&>(entry).wanted : entry.deadline();
 }
 
-bool Engine::cancel(Entry& entry, Line line) noexcept {
-  if (line == Line::steady) return cancel(entry);
-  if (!wall_queue_.remove(entry)) return false;
-  if (reports_drained_ && wall_queue_.empty()) on_drained();
-  return true;
-}
-
-// While its callback runs, an entry cannot fire again, so the one cancellation can wait until that returns.
-// The driver makes it, before it can run anything else. models/timer.pml checks this.
-bool Engine::stop_and_wait(Entry& entry, Line line) noexcept {
-  Guard guard(*this);
-  if (!runs_elsewhere(entry)) return cancel(entry, line);
-  Watcher stopper;
-  wait_as(stopper, stoppers_, guard);
-  return stopper.cancelled;
-}
-
-void Engine::detach(Entry& entry, Line line) noexcept {
-  Guard guard(*this);
-  while (runs_elsewhere(entry)) {  // again, if another callback has restarted it meanwhile
-    Watcher stopper;
-    wait_as(stopper, stoppers_, guard);
-  }
-  cancel(entry, line);
-  if (running_ == &entry) running_ = nullptr;
-  --owners_;
-}
-
-void Engine::wait_as(Watcher& watcher, queue::List<Watcher>& list, Guard& guard) noexcept {
-  list.push_back(watcher);
-  const Unlocked unlocked(guard);
-  watcher.parker.park_until(never);
-}
-
-void Engine::wake_all(queue::List<Watcher>& list) noexcept {
-  while (Watcher* const watcher = list.pop_front()) watcher->parker.unpark();
-}
-
-void Engine::refuse_new_work() noexcept {
+std::size_t Engine::pending() noexcept {
   const Guard guard(*this);
-  state_ = State::closed;
-  stop_being_direct();
+  return orphaned() ? 0 : queue.wheel.size() + wall_queue.size();
+}
+
+Stats Engine::read_stats() noexcept {
+  const Guard guard(*this);
+  return stats;
+}
+
+void Engine::read_turn_time() noexcept {
+  queue.turn_time = later_of(queue.turn_time, queue.clock.now());
+  wall_queue.turn_time = wall_queue.empty() ? long_ago : timeline_->wall_now();
+}
+
+// The turn ends at the first entry that was started during it, since running the rest would break the order.
+// Of a wall timer and another, the one that is more overdue goes first.
+Entry* Engine::next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcept {
+  WallEntry* const wall = wall_queue.due();
+  const Nanos wall_overdue = wall != nullptr ? saturating_sub(wall_queue.turn_time, wall->deadline()) : 0;
+  auto* const steady = static_cast<Entry*>(queue.wheel.due(saturating_sub(queue.turn_time, wall_overdue)));
+  if (steady != nullptr ? queue.wheel.sequence().issued_since(mark, *steady)
+                        : wall == nullptr || wall_queue.sequence().issued_since(wall_mark, *wall)) {
+    return nullptr;
+  }
+  const Nanos overdue =
+      steady != nullptr ? saturating_sub(queue.turn_time, steady->deadline()) : wall_overdue;
+  stats.max_lateness = std::max(stats.max_lateness, std::chrono::nanoseconds(overdue));
+  return steady != nullptr ? steady : wall;
+}
+
+// The caller must be Driving, and must keep the engine alive.
+std::size_t Engine::run_due(Guard& guard, std::size_t limit, const std::atomic<bool>* stop) {
+  const queue::Sequence mark = queue.wheel.sequence();
+  const queue::Sequence wall_mark = wall_queue.sequence();
+  std::size_t ran = 0;
+  for (; ran < limit && !closed() && (stop == nullptr || !stop->load(std::memory_order_relaxed)); ++ran) {
+    Entry* const entry = next_due(mark, wall_mark);
+    if (entry == nullptr) break;
+    ++stats.fired;
+    firing.run(*this, *entry, guard);
+  }
+  queue.wheel.advance(queue.turn_time);
+  return ran;
+}
+
+void Engine::close() noexcept {
+  const Guard guard(*this);
+  std::unique_lock other_threads(mutex, std::defer_lock);
+  if (!has_many_threads_) other_threads.lock();
+  if (!orphaned()) state_ = State::closed;
+  driver_ = nullptr;
+  queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
+  queue.reports_idle = false;
   timeline_->end();
 }
 
-void Engine::release() noexcept {
-  const Guard guard(*this);
-  --owners_;
+Entry* Engine::any_pending() noexcept {
+  queue::Node* const steady = queue.wheel.any();
+  return steady != nullptr ? static_cast<Entry*>(steady) : wall_queue.first();
+}
+
+// One at a time, because each callback's destructor may stop or destroy other entries.
+void Engine::drop_pending() noexcept {
+  Guard guard(*this);
+  while (Entry* const entry = any_pending()) {
+    cancel(*entry);
+    if (!firing.is_running(*entry)) firing.operations_for(*entry).finish(*this, *entry, guard);
+  }
+}
+
+void Engine::abandon_timeouts() noexcept {
+  pool.for_each([this](PooledEntry& entry) { cancel(entry); });
+}
+
+void Engine::forget_at_next_use() noexcept {
+  firing.forget_other_threads();
+  queue.wake_time = long_ago;
+  if (!closed()) state_ = State::forked;
+}
+
+// This is put off because most children only call exec. The callbacks are the parent's, like the objects on
+// its other threads' stacks, so their destructors are not run.
+void Engine::forget_parents_entries(Guard& guard) noexcept {
+  state_ = State::dormant;
+  while (Entry* const entry = any_pending()) cancel(*entry);
+  firing.recover(*this, guard);
+}
+
+void Engine::orphan() noexcept {
+  state_ = State::orphaned;
+  driver_ = nullptr;
+  queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
 }
 
 }  // namespace horolog::detail

@@ -1,30 +1,25 @@
 #include "sched/kernel_timeline.hpp"
 
-#include <list>
-#include <mutex>
+#include "os/clock.hpp"
+#include "os/lazy.hpp"
+#include "os/parking.hpp"
+#include "wake/backend.hpp"
 
-#include <horolog/wake/lock.hpp>
-
-#include "wake/clock.hpp"
-#include "wake/fork.hpp"
-#include "wake/thread.hpp"
-#include "wake/waker.hpp"
-
-namespace horolog::detail {
+namespace horolog {
+namespace detail {
 namespace {
 
-// It parks on a futex, which knows no other clock.
 class MonotonicTimeline : public Timeline {
  public:
-  [[nodiscard]] Nanos now() const noexcept override { return wake::read_clock(ClockId::monotonic); }
-  [[nodiscard]] Nanos wall_now() const noexcept final { return wake::read_wall_clock(); }
+  [[nodiscard]] Nanos now() const noexcept override { return os::read_clock(ClockId::monotonic); }
+  [[nodiscard]] Nanos wall_now() const noexcept final { return os::read_wall_clock(); }
 
   void park(wake::Parker& parker, Nanos deadline, Nanos spin) final {
     if (deadline == never) return parker.park_until(never);
     const Nanos spin_from = saturating_sub(deadline, later_of(spin, 0));
     if (spin > 0 && time_until(spin_from, now()) > long_sleep) sleep(parker, spin_from - nap);
     sleep(parker, spin_from);
-    while (!parker.unparked() && now() < deadline) wake::relax_cpu();
+    while (!parker.unparked() && now() < deadline) os::relax_cpu();
   }
 
  private:
@@ -36,75 +31,33 @@ class MonotonicTimeline : public Timeline {
   virtual void sleep(wake::Parker& parker, Nanos deadline) { parker.park_until(deadline); }
 };
 
-// On the other clocks each sleeping thread borrows a waker. They are kept until the timeline goes, because an
-// unpark may reach one after its sleeper has left.
-class BorrowingTimeline final : public MonotonicTimeline, private wake::ForkWatcher {
+class OtherTimeline final : public MonotonicTimeline {
  public:
-  explicit BorrowingTimeline(ClockId clock) : clock_(clock) { start_watching_forks(); }
-  ~BorrowingTimeline() override { stop_watching_forks(); }
+  explicit OtherTimeline(ClockId clock) noexcept : clock_(clock) {}
 
-  [[nodiscard]] Nanos now() const noexcept override { return wake::read_clock(clock_); }
+  [[nodiscard]] Nanos now() const noexcept override { return os::read_clock(clock_); }
 
  private:
-  struct Lendable {
-    std::unique_ptr<wake::Waker> waker;
-    bool shared_with_parent = false;
-  };
-  using Wakers = std::list<Lendable>;
-
-  void sleep(wake::Parker& parker, Nanos deadline) override {
-    if (now() >= deadline) return;
-    const auto loan = borrow();
-    try {
-      while (!parker.unparked() && now() < deadline) parker.park_on(*loan->waker, deadline);
-    } catch (...) {
-      give_back(loan);
-      throw;
-    }
-    give_back(loan);
-  }
-
-  Wakers::iterator borrow() {
-    const std::lock_guard guard(lock_);
-    if (spare_.empty()) spare_.push_back({wake::make_waker(Wake::automatic, clock_)});
-    const auto loan = spare_.begin();
-    if (loan->shared_with_parent) loan->waker->reopen();
-    loan->shared_with_parent = false;
-    lent_.splice(lent_.end(), spare_, loan);
-    return loan;
-  }
-
-  void give_back(Wakers::iterator loan) noexcept {
-    const std::lock_guard guard(lock_);
-    spare_.splice(spare_.begin(), lent_, loan);
-  }
-
-  void before_fork() noexcept override { lock_.lock(); }
-  void after_fork_in_parent() noexcept override { lock_.unlock(); }
-
-  void after_fork_in_child() noexcept override {
-    spare_.splice(spare_.end(), lent_);  // their sleepers are gone
-    for (Lendable& lendable : spare_) {
-      try {
-        lendable.waker->reopen();
-      } catch (const std::exception&) {
-        lendable.shared_with_parent = true;  // its borrower tries again, and can report the failure
-      }
-    }
-    lock_.unlock();
-  }
+  void sleep(wake::Parker& parker, Nanos deadline) override { wake::park_on_clock(parker, clock_, deadline); }
 
   ClockId clock_;
-  wake::Lock lock_;
-  Wakers spare_;  // guarded by lock_
-  Wakers lent_;   // guarded by lock_
 };
+
+constinit os::Lazy<std::shared_ptr<Timeline>> the_default_timeline;
 
 }  // namespace
 
 std::shared_ptr<Timeline> make_kernel_timeline(ClockId clock) {
   if (clock == ClockId::monotonic) return std::make_shared<MonotonicTimeline>();
-  return std::make_shared<BorrowingTimeline>(clock);
+  return std::make_shared<OtherTimeline>(clock);
 }
 
-}  // namespace horolog::detail
+}  // namespace detail
+
+Timeline& default_timeline() {
+  return *detail::the_default_timeline.get([] {
+    return std::make_unique<std::shared_ptr<Timeline>>(detail::make_kernel_timeline(ClockId::monotonic));
+  });
+}
+
+}  // namespace horolog

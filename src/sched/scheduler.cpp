@@ -4,34 +4,24 @@
 #include <span>
 
 #include "sched/engine.hpp"
-#include "sched/shard.hpp"
 
 namespace horolog {
 
 using detail::Engine;
 
-void Scheduler::open(Engine* const* engines, std::size_t count) noexcept {
+void Scheduler::set_engines(Engine* const* engines, std::size_t count) noexcept {
   engines_ = engines;
   engine_count_ = count;
-  if (count == 1) only_core_ = *engines;
+  if (count == 1) only_queue_ = &engines[0]->queue;
 }
 
-void Scheduler::close() noexcept {
-  for (const auto step :
-       {&Engine::refuse_new_work, &Engine::stop_driving, &Engine::drop_pending, &Engine::release}) {
-    for (Engine* const engine : std::span(engines_, engine_count_)) (engine->*step)();
-  }
+detail::TimerQueue& Scheduler::queue_of_this_thread() const noexcept {
+  return engines_[shard_of_this_thread()]->queue;
 }
-
-std::size_t Scheduler::shard_of_this_thread() const noexcept {
-  return engine_count_ == 1 ? 0 : detail::shard_preference() % engine_count_;
-}
-
-detail::Core& Scheduler::core_of_this_thread() const noexcept { return *engines_[shard_of_this_thread()]; }
 
 Timeline& Scheduler::timeline() const noexcept { return engines_[0]->timeline(); }
 
-TimePoint Scheduler::now() const noexcept { return to_time_point(engines_[shard_of_this_thread()]->now()); }
+TimePoint Scheduler::now() const noexcept { return to_time_point(timeline().now()); }
 
 WallTime Scheduler::wall_now() const noexcept { return to_wall_time(timeline().wall_now()); }
 
@@ -44,7 +34,7 @@ std::size_t Scheduler::pending() const noexcept {
 Stats Scheduler::stats() const noexcept {
   Stats total;
   for (Engine* const engine : std::span(engines_, engine_count_)) {
-    const Stats part = engine->stats();
+    const Stats part = engine->read_stats();
     total.fired += part.fired;
     total.wakeups += part.wakeups;
     total.max_lateness = std::max(total.max_lateness, part.max_lateness);
@@ -52,9 +42,9 @@ Stats Scheduler::stats() const noexcept {
   return total;
 }
 
-TimerId Scheduler::start_owned(detail::Callback& callback, Nanos span) {
+TimerId Scheduler::start_timeout(detail::Callback& callback, Nanos span) {
   const std::size_t shard = shard_of_this_thread();
-  TimerId id = engines_[shard]->start_owned(callback, span);
+  TimerId id = engines_[shard]->start_timeout(callback, span);
   if (id) id.shard_ = static_cast<std::uint32_t>(shard);
   return id;
 }
@@ -63,6 +53,6 @@ bool Scheduler::clear(TimerId id) noexcept {
   return id.shard_ < engine_count_ && engines_[id.shard_]->clear(id);
 }
 
-void Scheduler::post_erased(detail::Callback& callback) { engines_[shard_of_this_thread()]->post(callback); }
+void Scheduler::submit(detail::Callback& callback) { start_timeout(callback, 0); }
 
 }  // namespace horolog

@@ -1,6 +1,8 @@
 // The calls of the timer classes that are not inline. Each hands over to the timer's engine.
 
-#include <horolog/sched/basic_timer.hpp>
+#include <mutex>
+
+#include <horolog/detail/basic_timer.hpp>
 #include <horolog/sched/interruptible_timer.hpp>
 #include <horolog/ticker.hpp>
 #include <horolog/wall_timer.hpp>
@@ -10,23 +12,31 @@
 namespace horolog {
 
 using detail::Engine;
-using detail::Line;
 
-bool detail::stop_and_wait(Entry& entry) noexcept {
-  return Engine::of(entry).stop_and_wait(entry, Line::steady);
-}
+namespace detail::engine_calls {
 
-std::optional<TimePoint> detail::deadline_of(const Entry& entry) noexcept {
+void attach(Entry& entry) noexcept { Engine::of(entry).attach(); }
+void detach(Entry& entry) noexcept { Engine::of(entry).detach(entry); }
+bool start(Entry& entry, Nanos delay, Nanos slack) { return Engine::of(entry).start(entry, delay, slack); }
+bool start_at(Entry& entry, Nanos deadline) { return Engine::of(entry).start_at(entry, deadline); }
+bool stop(Entry& entry) noexcept { return Engine::of(entry).stop(entry); }
+bool stop_and_wait(Entry& entry) noexcept { return Engine::of(entry).stop_and_wait(entry); }
+void wake_driver_by(TimerQueue& queue, Nanos deadline) noexcept { queue.engine.driver_->wake_by(deadline); }
+void report_idle(TimerQueue& queue) noexcept { queue.engine.driver_->idle(); }
+
+std::optional<TimePoint> deadline(const Entry& entry) noexcept {
   const std::optional<Nanos> deadline = Engine::of(entry).deadline_of(entry);
   return deadline ? std::optional(to_time_point(*deadline)) : std::nullopt;
 }
 
-std::optional<std::chrono::nanoseconds> detail::time_left(const Entry& entry) noexcept {
+std::optional<std::chrono::nanoseconds> remaining(const Entry& entry) noexcept {
   Engine& engine = Engine::of(entry);
   const std::optional<Nanos> deadline = engine.deadline_of(entry);
   if (!deadline) return std::nullopt;
-  return std::chrono::nanoseconds(time_until(*deadline, engine.now()));
+  return std::chrono::nanoseconds(time_until(*deadline, engine.timeline().now()));
 }
+
+}  // namespace detail::engine_calls
 
 bool Ticker::start(Duration period) {
   return Engine::of(entry_).start_ticking(entry_, std::nullopt, checked_period(period));
@@ -38,7 +48,7 @@ bool Ticker::start_at(AnyTimePoint first, Duration period) {
 
 void WallTimer::attach() { Engine::of(entry_).attach_wall(); }
 
-WallTimer::~WallTimer() { Engine::of(entry_).detach(entry_, Line::wall); }
+WallTimer::~WallTimer() { Engine::of(entry_).detach(entry_); }
 
 bool WallTimer::start_at(AnyWallTime deadline) {
   return Engine::of(entry_).start_wall(entry_, deadline.nanos());
@@ -50,25 +60,29 @@ bool WallTimer::start(Duration delay, Slack slack) {
   return engine.start_wall(entry_, coalesce(deadline, slack.amount.nanos()));
 }
 
-bool WallTimer::stop() noexcept { return Engine::of(entry_).stop_wall(entry_); }
+bool WallTimer::stop() noexcept { return Engine::of(entry_).stop(entry_); }
 
-bool WallTimer::stop_and_wait() noexcept { return Engine::of(entry_).stop_and_wait(entry_, Line::wall); }
+bool WallTimer::stop_and_wait() noexcept { return Engine::of(entry_).stop_and_wait(entry_); }
 
 std::optional<WallTime> WallTimer::deadline() const noexcept {
-  const std::optional<Nanos> deadline = Engine::of(entry_).wall_deadline_of(entry_);
+  const std::optional<Nanos> deadline = Engine::of(entry_).deadline_of(entry_);
   return deadline ? std::optional(to_wall_time(*deadline)) : std::nullopt;
 }
 
 std::optional<std::chrono::nanoseconds> WallTimer::remaining() const noexcept {
   Engine& engine = Engine::of(entry_);
-  const std::optional<Nanos> deadline = engine.wall_deadline_of(entry_);
+  const std::optional<Nanos> deadline = engine.deadline_of(entry_);
   if (!deadline) return std::nullopt;
   return std::chrono::nanoseconds(time_until(*deadline, engine.timeline().wall_now()));
 }
 
 InterruptibleTimer::~InterruptibleTimer() {
-  if (interrupted()) Engine::of(entry_).withdraw(mail_);
-  entry_.core->detach(entry_);
+  Engine& engine = Engine::of(entry_);
+  if (interrupted()) {
+    const std::lock_guard lock(engine.mutex);
+    inbox_item_.unlist();
+  }
+  engine.detach(entry_);
 }
 
 bool InterruptibleTimer::start_at(AnyTimePoint deadline) {
@@ -77,7 +91,7 @@ bool InterruptibleTimer::start_at(AnyTimePoint deadline) {
 
 // The flag comes first: a start that misses it has queued the entry before the engine looks.
 void InterruptibleTimer::interrupt() noexcept {
-  if (!interrupted_.exchange(true)) Engine::of(entry_).expedite(mail_);
+  if (!interrupted_.exchange(true)) Engine::of(entry_).interrupt(inbox_item_);
 }
 
 }  // namespace horolog

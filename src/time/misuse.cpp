@@ -1,4 +1,4 @@
-#include <horolog/time/misuse.hpp>
+#include <horolog/detail/misuse.hpp>
 
 #include <stdexcept>
 #include <string>

@@ -1,8 +1,7 @@
 target_sources(horolog PRIVATE
-  clock.cpp fork.cpp futex.cpp lock.cpp mechanism.cpp pages.cpp parker.cpp right_of_way.cpp start_clock.cpp
-  thread.cpp time_slice.cpp waiter.cpp wall_alarm.cpp wall_clock.cpp
-  mechanisms/epoll.cpp mechanisms/futex.cpp mechanisms/io_uring.cpp mechanisms/itimer.cpp mechanisms/poll.cpp
-  mechanisms/posix_signal.cpp mechanisms/posix_thread.cpp mechanisms/select.cpp mechanisms/timerfd.cpp)
+  deferred_backend.cpp mechanism.cpp parker.cpp parking_backend.cpp sleeper.cpp
+  linux/epoll.cpp linux/io_uring.cpp linux/itimer.cpp linux/mechanisms.cpp linux/poll.cpp linux/posix_signal.cpp
+  linux/posix_thread.cpp linux/select.cpp linux/timerfd.cpp linux/timerfd_alarm.cpp)
 
 if(liburing_FOUND)
   target_link_libraries(horolog PRIVATE liburing::liburing)

@@ -1,10 +1,8 @@
 #include <horolog/wake/parker.hpp>
 
-#include "wake/clock.hpp"
-#include "wake/futex.hpp"
-#include "wake/thread.hpp"
-#include "wake/timer_slack.hpp"
-#include "wake/waker.hpp"
+#include "os/clock.hpp"
+#include "os/parking.hpp"
+#include "wake/backend.hpp"
 
 namespace horolog::wake {
 
@@ -14,32 +12,38 @@ bool Parker::change(State from, State to) noexcept {
 }
 
 bool Parker::unpark() noexcept {
-  const std::uint32_t before = state_.exchange(ended);
-  if (before == on_futex) futex_wake_all(&state_);
-  if (before == on_waker) waker_.load(std::memory_order_relaxed)->interrupt();
-  return before != ended;
+  const std::uint32_t before = state_.fetch_or(ended);
+  if (before == on_backend) {
+    backend_.load(std::memory_order_relaxed)->interrupt();
+    state_.store(ended);
+  }
+  if (before == on_address || before == on_backend) os::wake_one(&state_);
+  return (before & ended) == 0;
 }
 
 void Parker::park_until(Nanos deadline) noexcept {
-  // A sleep and its wake-up cost about 20 us, and a busy partner often answers within two.
-  constexpr int spins = 100;
-  Nanos left = time_until(deadline, read_clock(ClockId::monotonic));
-  for (int spin = 0; spin < spins && left > 0 && !unparked(); ++spin) relax_cpu();
-  if (left == 0 || !change(awake, on_futex)) return;
-
-  const NoTimerSlack precise(left);
-  while (left > 0 && !unparked()) {
-    futex_wait(state_, on_futex, deadline);
-    left = time_until(deadline, read_clock(ClockId::monotonic));
+  const auto time_left = [&] {
+    return deadline == never ? never : time_until(deadline, os::read_clock(ClockId::monotonic));
+  };
+  if (time_left() == 0 || os::spin_until([this] { return unparked(); }) || !change(awake, on_address)) return;
+  for (Nanos left = time_left(); left > 0 && !unparked(); left = time_left()) {
+    os::wait_on(state_, on_address, left);
   }
-  change(on_futex, awake);
+  change(on_address, awake);
 }
 
-void Parker::park_on(Waker& waker, Nanos deadline) {
-  waker_.store(&waker, std::memory_order_relaxed);
-  if (!change(awake, on_waker)) return;
-  waker.wait_until(deadline);
-  change(on_waker, awake);
+void Backend::park(Parker& parker, Nanos deadline) {
+  parker.backend_.store(this, std::memory_order_relaxed);
+  if (!parker.change(Parker::awake, Parker::on_backend)) return;
+
+  // An unparker keeps on_backend in the state until its interrupt() has returned.
+  const auto leave = [](Parker* parked) {
+    constexpr std::uint32_t interrupting = Parker::on_backend | Parker::ended;
+    if (parked->change(Parker::on_backend, Parker::awake)) return;
+    while (parked->state_.load() == interrupting) os::wait_on(parked->state_, interrupting);
+  };
+  const std::unique_ptr<Parker, decltype(leave)> even_if_it_throws(&parker);
+  wait_until(deadline);
 }
 
 }  // namespace horolog::wake

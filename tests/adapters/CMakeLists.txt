@@ -13,6 +13,17 @@ endforeach()
 if(TARGET test-host-boost_asio)
   target_compile_definitions(test-host-boost_asio PRIVATE HOROLOG_TEST_BOOST)
 endif()
+
+foreach(host uv libevent)
+  if(TARGET test-host-${host})
+    # Alone, because it checks what the adapter's header itself includes and names.
+    target_sources(test-host-${host} PRIVATE ${host}_public_api.cpp)
+    set_source_files_properties(${host}_public_api.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()
+
 if(objects)
-  horolog_add_tests(adapters SOURCES adapters_test.cpp LIBRARIES ${objects})
+  horolog_add_tests(adapters SOURCES adapters_test.cpp refusal.cpp LIBRARIES ${objects})
+  # These calls are redirected to the tests' __wrap_ functions, which simulate failures.
+  target_link_options(test-adapters PRIVATE LINKER:--wrap=epoll_ctl,--wrap=event_add,--wrap=uv_poll_start)
 endif()

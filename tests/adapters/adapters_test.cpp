@@ -138,6 +138,29 @@ TEST_CASE_FIXTURE(Hosted, "posts from the thread that made the driver wake a hos
   CHECK(runs == 200);
 }
 
+TEST_CASE_FIXTURE(Hosted, "a post from another thread wakes a host whose Loops have long been idle") {
+  Loop other;
+  const Host::Driver other_driver = host->drive(other);
+  host->start_own_timer(20s, [] { FAIL_CHECK("the post did not wake the host"); });
+  const std::jthread poster([&] {
+    std::this_thread::sleep_for(350ms);
+    loop->post([&] {
+      ++runs;
+      host->cancel_own_timer();
+    });
+  });
+  host->run();
+  CHECK(runs == 1);
+}
+
+TEST_CASE_FIXTURE(Hosted, "idle drivers let the host return after its own last event") {
+  Loop other;
+  const Host::Driver other_driver = host->drive(other);
+  host->start_own_timer(5ms, count);
+  host->run();
+  CHECK(runs == 1);
+}
+
 TEST_CASE_FIXTURE(Hosted, "a stop from another thread releases the host") {
   Deadline deadline(*loop, 1h);
   std::jthread stopper;
@@ -223,10 +246,21 @@ TEST_CASE_FIXTURE(Hosted, "the Loop may be destroyed before its driver and from 
   CHECK(runs == 1);
 }
 
-TEST_CASE_FIXTURE(Hosted, "the host may be destroyed first") {
+TEST_CASE_FIXTURE(Hosted, "a host that has run out of work may be destroyed first") {
+  const Timer timer(*loop, 1ms, count);
+  host->run();
+  host.reset();
+  driver.reset();
+  loop->post(count);
+  loop->run();
+  CHECK(runs == 2);
+}
+
+TEST_CASE_FIXTURE(Hosted, "a Loop that has work carries on when its host is destroyed") {
   host->run();
   Timer timer(*loop, 1h, count);
   loop->post(count);
+  if (!host->may_go_before_a_busy_loop()) driver.reset();
   host.reset();
   timer.stop();
   loop->run();

@@ -13,12 +13,18 @@ namespace asio = boost::asio;
 #define FLAVOUR "Asio"
 #endif
 
+#include <array>
+#include <deque>
+#include <optional>
+#include <system_error>
 #include <thread>
 
 #include <horolog/adapters/asio.hpp>
 #include <horolog/timer.hpp>
 
 #include "adapters/host.hpp"
+#include "adapters/refusal.hpp"
+#include "support/process.hpp"
 #include "support/test.hpp"
 
 namespace horolog::test {
@@ -98,6 +104,50 @@ TEST_CASE(FLAVOUR " gets a bounded number of handlers however often a lone timer
     timer.stop();
   }
   CHECK(io.run() == 1);
+}
+
+TEST_CASE(FLAVOUR " reports a failed wait and loses no timer") {
+  asio::io_context io;
+  Loop loop;
+  std::optional<Refusal> refusal(std::in_place, loop.fd());
+  std::optional<AsioDriver> driver(std::in_place, loop, io);
+  int runs = 0;
+  const Timer due(loop, 0s, [&] { ++runs; });
+  Timer later(loop, 1h, [&] { ++runs; });
+
+  for (int attempt = 0; attempt < 2; ++attempt) {  // run_one(), so that a driver that spins cannot hang this
+    CHECK_THROWS_WITH_AS(io.run_one(), doctest::Contains("async_wait: Operation not supported"),
+                         std::system_error);
+    CHECK(runs == 1);
+    CHECK(later.pending());
+  }
+
+  refusal.reset();
+  driver.emplace(loop, io);
+  later.start(1ms);
+  io.run();
+  CHECK(runs == 2);
+}
+
+TEST_CASE(FLAVOUR " with four threads and no strand is told of its mistake in every build") {
+  if (under_thread_sanitizer()) skip("ThreadSanitizer reports the race itself");
+  struct Restart {
+    void operator()() const {
+      timer.start(50us);
+      asio::post(io, *this);
+    }
+    asio::io_context& io;
+    Timer& timer;
+  };
+  CHECK(aborts([] {
+    asio::io_context io;
+    Loop loop;
+    const AsioDriver driver(loop, io);
+    std::deque<Timer> timers;
+    for (int count = 0; count < 64; ++count) Restart{io, timers.emplace_back(loop, [] {})}();
+    std::array<std::jthread, 4> threads;
+    for (std::jthread& thread : threads) thread = std::jthread([&] { io.run_for(20s); });
+  }));
 }
 
 TEST_CASE(FLAVOUR " may own the driver and the Loop through a handler that never runs") {

@@ -29,6 +29,9 @@ class Host {
   virtual void start_own_timer(std::chrono::milliseconds delay, std::function<void()> callback) = 0;
   virtual void cancel_own_timer() = 0;
 
+  // Whether it may be destroyed while a driver's Loop has work, or is given more.
+  [[nodiscard]] virtual bool may_go_before_a_busy_loop() const { return true; }
+
   virtual void before_fork() {}
   virtual void after_fork_in_parent() {}
   virtual void after_fork_in_child() = 0;

@@ -1,17 +1,31 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <exception>
 #include <stdexcept>
+#include <system_error>
+#include <thread>
+#include <vector>
 
 #include <horolog/adapters/libevent.hpp>
+#include <horolog/timer.hpp>
 
 #include "adapters/host.hpp"
+#include "adapters/refusal.hpp"
 #include "support/test.hpp"
 
 namespace horolog::test {
 namespace {
+
+extern "C" int __real_event_add(event* added, const timeval* timeout);
+extern "C" int __wrap_event_add(event* added, const timeval* timeout) {
+  if (!Refusal::covers(event_get_fd(added))) return __real_event_add(added, timeout);
+  errno = ENOSPC;
+  return -1;
+}
 
 using Base = std::unique_ptr<event_base, decltype(&event_base_free)>;
 
@@ -42,6 +56,7 @@ class LibeventHost final : public Host {
   }
 
   void cancel_own_timer() override { evtimer_del(timer_.get()); }
+  [[nodiscard]] bool may_go_before_a_busy_loop() const override { return false; }
   void after_fork_in_child() override { event_reinit(base_.get()); }
 
  private:
@@ -63,6 +78,62 @@ TEST_CASE("libevent can still be given priorities once it has a driver") {
   loop.post([] {});
   event_base_dispatch(base.get());
   CHECK(loop.stats().fired == 1);
+}
+
+TEST_CASE("libevent wakes for a post beside few or many events and returns once they are gone") {
+  for (const int event_count : {1, 100}) {
+    const Base base = checked_base();
+    Loop loop;
+    const LibeventDriver driver(loop, base.get());
+    // For signals libevent adds an event of its own, which stays when these have gone.
+    const event_callback_fn ignore = [](evutil_socket_t, short, void*) {};
+    std::vector<std::unique_ptr<event, decltype(&event_free)>> events;
+    for (int index = 0; index < event_count; ++index) {
+      events.emplace_back(evsignal_new(base.get(), SIGUSR1, ignore, nullptr), event_free);
+      REQUIRE(evsignal_add(events.back().get(), nullptr) == 0);
+    }
+    const std::jthread poster([&] {
+      std::this_thread::sleep_for(20ms);
+      loop.post([&] { events.clear(); });
+    });
+    event_base_dispatch(base.get());
+    CHECK(events.empty());
+  }
+}
+
+TEST_CASE("libevent runs a post that came after it ran out of events once the Loop has work again") {
+  LibeventHost host;
+  Loop loop;
+  const Host::Driver driver = host.drive(loop);
+  host.run();
+  int runs = 0;
+  std::thread([&] { loop.post([&] { ++runs; }); }).join();
+  loop.post([&] { ++runs; });
+  host.run();
+  CHECK(runs == 2);
+}
+
+TEST_CASE("libevent reports a failed event_add and loses no timer") {
+  LibeventHost host;
+  Loop loop;
+  Host::Driver driver = host.drive(loop);
+  host.run();
+  int runs = 0;
+  Timer timer(loop, [&] { ++runs; });
+  {
+    const Refusal refusal(loop.fd());
+    timer.start(1h);
+    CHECK_THROWS_WITH_AS(host.run(), doctest::Contains("event_add: No space left"), std::system_error);
+    host.run();
+    CHECK(timer.pending());
+    driver.reset();
+    CHECK_THROWS_WITH_AS(host.drive(loop), doctest::Contains("event_add: No space left"), std::system_error);
+  }
+
+  driver = host.drive(loop);
+  timer.start(1ms);
+  host.run();
+  CHECK(runs == 1);
 }
 
 TEST_CASE("libevent without on_error ends the program rather than let an exception cross it") {

@@ -1,14 +1,33 @@
 #include <exception>
 #include <optional>
 #include <stdexcept>
+#include <system_error>
 
 #include <horolog/adapters/uv.hpp>
+#include <horolog/timer.hpp>
 
 #include "adapters/host.hpp"
 #include "support/test.hpp"
 
 namespace horolog::test {
 namespace {
+
+// The arguments of the latest uv_poll_start().
+uv_poll_t* polled_handle = nullptr;
+uv_poll_cb poll_callback = nullptr;
+
+extern "C" int __real_uv_poll_start(uv_poll_t* handle, int events, uv_poll_cb callback);
+extern "C" int __wrap_uv_poll_start(uv_poll_t* handle, int events, uv_poll_cb callback) {
+  polled_handle = handle;
+  poll_callback = callback;
+  return __real_uv_poll_start(handle, events, callback);
+}
+
+// What libuv does when the kernel reports an error on the descriptor.
+void fail_the_poll() {
+  uv_poll_stop(polled_handle);
+  poll_callback(polled_handle, UV_EBADF, 0);
+}
 
 void close_all(uv_loop_t& host) {
   const uv_walk_cb close = [](uv_handle_t* handle, void*) {
@@ -92,6 +111,23 @@ TEST_CASE("libuv runs a post from a close callback in its last pass") {
   CHECK(loop.stats().fired == 1);
   driver.reset();
   finish(host);
+}
+
+TEST_CASE("libuv reports a failed poll and loses no timer") {
+  UvHost host;
+  Loop loop;
+  Host::Driver driver = host.drive(loop);
+  int runs = 0;
+  Timer timer(loop, 1h, [&] { ++runs; });
+  host.start_own_timer(1ms, fail_the_poll);
+  CHECK_THROWS_WITH_AS(host.run(), doctest::Contains("uv_poll: Bad file descriptor"), std::system_error);
+  host.run();
+  CHECK(timer.pending());
+
+  driver = host.drive(loop);
+  timer.start(1ms);
+  host.run();
+  CHECK(runs == 1);
 }
 
 TEST_CASE("libuv must be given") {

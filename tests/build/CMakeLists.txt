@@ -14,5 +14,9 @@ horolog_add_build_test("each public header compiles alone and timer.hpp is light
 horolog_add_build_test("each layer includes only what it may" check_layers.py ${PROJECT_SOURCE_DIR})
 horolog_add_build_test("the examples in the docs compile and their links lead somewhere" check_docs.py ${PROJECT_SOURCE_DIR})
 
+horolog_add_build_test("no first call takes a lock that a fork could leave held" check_no_static_guards.sh
+                       $<TARGET_FILE:horolog>)
+horolog_add_build_test("a liburing that is too old is left out" check_old_liburing.sh ${PROJECT_SOURCE_DIR})
+
 # Compiled here too, so that the warnings and clang-tidy reach it.
 horolog_add_program(test-consumer SOURCES consumer/main.cpp)

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-CORE = ["time", "queue", "wake", "sched"]
+CORE = ["time", "queue", "os", "wake", "sched"]
 VOCABULARY = ["chan", "coro", "patterns", "adapters", "cron"]
 # What each layer may include, beside itself.
 MAY_USE = {
@@ -13,9 +13,12 @@ MAY_USE = {
     "cli": CORE + VOCABULARY,
     "horolog": CORE + ["chan", "coro", "patterns"],
 }
-# Headers that are neither ours nor the standard library's. Those of the OS belong to the wake layer alone.
+# The engine's inline parts all lie in include/horolog/detail.
+DETAIL = {"export": "time", "misuse": "time", "list": "queue", "mutex": "os", "start_clock": "os", "thread_id": "os"}
+# Only the folders that are named for a system may include its headers, or one another's.
+SYSTEMS = {"linux", "posix"}
+# Headers that are neither ours nor the standard library's.
 FOREIGN = {
-    "wake": r".*",
     "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*",
     "cron": r"cctz/.*",
     "cli": r"CLI/.*|nlohmann/.*|cctz/.*|unistd\.h|sys/utsname\.h",  # a program has a terminal and a machine
@@ -24,12 +27,18 @@ FOREIGN = {
 
 def layer_of(path: Path) -> str:
     """For a path below include/horolog or src. A header at the top is a layer's umbrella, or else sched's."""
+    if path.parts[0] == "detail":
+        return DETAIL.get(path.stem, "sched")
     if len(path.parts) > 1:
         return path.parts[0]
     return path.stem if path.stem in MAY_USE else "sched"
 
 
-def fault_of(layer: str, bracket: str, header: str) -> str | None:
+def fault_of(path: Path, bracket: str, header: str) -> str | None:
+    layer = layer_of(path)
+    is_for_one_system = layer in ("os", "wake") and bool(SYSTEMS & set(path.parts))
+    if bracket == '"' and SYSTEMS & set(Path(header).parts) and not is_for_one_system:
+        return "only code for one system may use it"
     if bracket == '"':
         other = layer_of(Path(header)) if "/" in header else layer
         may_look_inside = other == layer or (layer in CORE and other in MAY_USE[layer])
@@ -38,7 +47,7 @@ def fault_of(layer: str, bracket: str, header: str) -> str | None:
         other = layer_of(Path(header).relative_to("horolog"))
         return None if other == layer or other in MAY_USE[layer] else f"{layer} may not use {other}"
     is_standard = "." not in header
-    return None if is_standard or re.fullmatch(FOREIGN.get(layer, ""), header) else f"{layer} may not use it"
+    return None if is_standard or is_for_one_system or re.fullmatch(FOREIGN.get(layer, ""), header) else f"{layer} may not use it"
 
 
 def main(source: Path) -> int:
@@ -49,11 +58,13 @@ def main(source: Path) -> int:
             text = file.read_text()
             if root.name == "horolog" and not text.startswith("// "):
                 faults.append(f"{file}: a public header must open with its contract")
+            if root.name == "horolog" and re.search(r"NDEBUG|<cassert>", text):
+                faults.append(f"{file}: inline code must be the same in every build")
             for bracket, header in re.findall(r'^\s*#\s*include ([<"])([^>"]+)', text, re.MULTILINE):
                 includes += 1
                 if bracket == '"' and root.name == "horolog":
                     faults.append(f"{file}: {header}: a public header may include only public ones")
-                elif fault := fault_of(layer_of(file.relative_to(root)), bracket, header):
+                elif fault := fault_of(file.relative_to(root), bracket, header):
                     faults.append(f"{file}: {header}: {fault}")
     print(*faults, f"{includes} includes, {len(faults)} faults", sep="\n")
     return 1 if faults or not includes else 0

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs a consumer outside the source tree.
 #   consume.sh installed SOURCE BUILD    installs that (static) build, moves the install, and consumes it
-#   consume.sh shared SOURCE             the same for a fresh shared build
+#   consume.sh shared SOURCE             the same for a fresh shared build, which hides all that it does not mark
 #   consume.sh fetched SOURCE            FetchContent from a local git URL, with no optional dependency
 # The compiler and its flags come from CXX and CXXFLAGS; WITH_CRON=1 uses horolog::cron too.
 set -euo pipefail
@@ -38,11 +38,16 @@ case $route in
     consume_install_of "$3"
     ;;
   shared)
-    cmake -S "$source" -B "$work/build" -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
+    cmake -S "$source" -B "$work/build" -DBUILD_SHARED_LIBS=ON -DCMAKE_CXX_VISIBILITY_PRESET=hidden \
+      -DHOROLOG_EXAMPLES=ON -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
     grep -x 'CMAKE_BUILD_TYPE:STRING=Release' "$work/build/CMakeCache.txt"
     cmake "$work/build" -DCMAKE_BUILD_TYPE=None "${quickly[@]}"  # optimising adds nothing to this test but time
     cmake --build "$work/build"
     consume_install_of "$work/build"
+    nm -DC --defined-only "$work/build/libhorolog.so" >"$work/exported"
+    grep -q ' horolog::Loop::run()' "$work/exported"
+    if grep -vE '^[0-9a-f]+ . ([a-z ]+ for )?horolog::' "$work/exported"; then exit 1; fi
+    if grep -E ' horolog::(os::|detail::(Engine|Shard|LoopDriver)::)' "$work/exported"; then exit 1; fi
     ldd "$work/consumer-build/consumer" | grep "prefix/.*libhorolog"
     ;;
   fetched)

@@ -3,4 +3,4 @@ if(NOT TARGET horolog-cron)
 endif()
 
 horolog_add_tests(cron SOURCES job_test.cpp parse_test.cpp schedule_test.cpp property_test.cpp
-                  LIBRARIES horolog::cron cctz::cctz)
+                  LIBRARIES test-wall-clock horolog::cron cctz::cctz)

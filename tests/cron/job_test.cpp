@@ -11,7 +11,7 @@
 
 #include "cron/times.hpp"
 #include "support/driver.hpp"
-#include "wake/wall_clock.hpp"
+#include "support/wall_clock.hpp"
 
 using namespace horolog;
 using namespace horolog::test;
@@ -313,12 +313,9 @@ TEST_CASE("waiting jobs cause no wake-up") {
 
 TEST_CASE("a job notices a step back that comes while it is being constructed") {
   // The step precedes the timer's start, so the kernel would not report it to that timer.
-  struct AheadAtFirst final : wake::WallClock {
-    AheadAtFirst() { wake::wall_clock = this; }
-    ~AheadAtFirst() { wake::wall_clock = &real; }
-    [[nodiscard]] Nanos now() const noexcept override { return real.now() + lead.exchange(0); }
+  struct AheadAtFirst final : WallClock {
+    [[nodiscard]] Nanos now() const noexcept override { return WallClock::now() + lead.exchange(0); }
 
-    wake::WallClock& real = *wake::wall_clock;
     mutable std::atomic<Nanos> lead{0};
   } clock;
   Driver driver(Driver::Kind::runtime);

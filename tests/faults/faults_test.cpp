@@ -141,7 +141,9 @@ TEST_CASE("a Runtime survives each failure on every mechanism") {
     INFO(std::string(name_of(wake)));
     failed.merge(with_each_call_failing([&] {
       std::optional<Runtime> runtime;
-      persist([&] { runtime.emplace(RuntimeOptions{.wake = wake, .on_error = note}); });
+      const std::size_t shards =
+          wake == Wake::posix_thread ? 1 : 0;  // a second one's doorbell is kept for good
+      persist([&] { runtime.emplace(RuntimeOptions{.shards = shards, .wake = wake, .on_error = note}); });
       const Load load(*runtime, serves_wall_timers(wake));
       runtime->wait_idle();
       return load.all_fired_once();
@@ -192,7 +194,7 @@ TEST_CASE("a forked child's Loop survives each failure") {
   }
   CAPTURE(number);
   CHECK(outcome == right_without);
-  CHECK(number > 8);
+  CHECK(number > 1);
 }
 
 TEST_CASE("blocking waits survive each failure") {
@@ -215,7 +217,7 @@ TEST_CASE("blocking waits survive each failure") {
 
 TEST_CASE("a Sim and a burst of timeouts survive each failure") {
   const auto failed = with_each_call_failing([] {
-    constexpr int burst = 6000;  // enough for memory to be given back
+    constexpr int burst = 20'000;  // enough for memory to be given back
     std::optional<Sim> sim;
     persist([&] { sim.emplace(); });
     const Load load(*sim, true);

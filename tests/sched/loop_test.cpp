@@ -1,6 +1,5 @@
 #include <horolog/loop.hpp>
 
-#include <poll.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -14,15 +13,15 @@
 #include <horolog/ticker.hpp>
 #include <horolog/timer.hpp>
 
-#include "sched/loop_engine.hpp"
-#include "support/child.hpp"
+#include "sched/loop/loop_driver.hpp"
 #include "support/driver.hpp"
+#include "support/process.hpp"
 #include "support/test.hpp"
 
 namespace horolog::test {
 namespace {
 
-// A Loop's own logic in virtual time: its waker moves the clock instead of sleeping.
+// A Loop's own logic in virtual time: its backend moves the clock instead of sleeping.
 class VirtualLoop : public Loop {
  public:
   explicit VirtualLoop(Duration uptime = {}) : VirtualLoop(std::make_shared<Clock>(uptime.nanos())) {}
@@ -39,30 +38,26 @@ class VirtualLoop : public Loop {
     Nanos time;
   };
 
-  struct Mover final : wake::Waker {
+  struct Mover final : wake::Backend {
     explicit Mover(Clock& moved) : clock(moved) {}
     void wait_until(Nanos deadline) override {
       if (deadline == never) throw std::runtime_error("would wait for ever");
       clock.time = deadline;
     }
     void interrupt() noexcept override {}
-    void reopen() override {}
 
     Clock& clock;
   };
 
-  // Any mechanism but automatic, whose head start would go by the real clock.
+  // The options leave out the head start and the cycle counter, which go by the real clock.
   explicit VirtualLoop(const std::shared_ptr<Clock>& clock)
-      : Loop(*new detail::LoopEngine(clock, std::make_unique<Mover>(*clock), {.wake = Wake::futex}, 0)),
+      : Loop(std::make_shared<detail::LoopDriver>(
+            clock, std::make_unique<Mover>(*clock),
+            LoopOptions{.wake = Wake::futex, .clock = ClockId::boottime})),
         clock_(clock.get()) {}
 
   Clock* clock_;
 };
-
-bool readable(int descriptor, std::chrono::milliseconds patience = 0ms) {
-  pollfd member{descriptor, POLLIN, 0};
-  return ::poll(&member, 1, static_cast<int>(patience.count())) == 1;
-}
 
 TEST_CASE("a Loop wakes once for a lone timer at any distance and uptime") {
   using std::chrono::years;
@@ -139,6 +134,32 @@ TEST_CASE("poll runs one turn and at most its limit") {
   CHECK(loop.stats().max_lateness == 0ns);
 }
 
+TEST_CASE("timers that use up every turn do not starve a post") {
+  VirtualLoop loop;
+  Timer restarting(loop, 0s, [&] { restarting.start(0s); });
+  bool ran = false;
+  loop.post([&] { ran = true; });
+  CHECK(loop.poll(1) + loop.poll(1) == 2);
+  CHECK(ran);
+}
+
+TEST_CASE("a timer takes turns with a backlog of posts") {
+  VirtualLoop loop;
+  std::chrono::nanoseconds worst{};
+  const Ticker ticker(
+      loop, 10ms, [&](Tick tick) { worst = std::max(worst, loop.now() - tick.due); }, Missed::burst);
+  int next = 0;
+  for (int index = 0; index < 10'000; ++index) {
+    loop.post([&, index] {
+      REQUIRE(next++ == index);
+      loop.stall(100us);
+    });
+  }
+  loop.run_for(2s);
+  CHECK(next == 10'000);
+  CHECK(worst <= 1ms);
+}
+
 TEST_CASE("a stall in an earlier callback of the turn gives a ticker one tick") {
   VirtualLoop loop;
   std::vector<Tick> ticks;
@@ -174,7 +195,7 @@ TEST_CASE("fd is readable whenever poll has work and quiet otherwise") {
   const int fd = loop.fd();
   const auto serves = [&](std::size_t count) {
     const bool was_readable = readable(fd);
-    return was_readable && loop.poll() == count && !readable(fd, 2ms);
+    return was_readable && loop.poll() == count && !readable(fd, 2);
   };
   CHECK(serves(1));
   timer.start(0s);
@@ -204,10 +225,10 @@ TEST_CASE("fd learns of an earlier deadline from outside poll and wakes once") {
   loop.poll();
   const TimePoint due = loop.now() + 20ms;
   const Timer near(loop, 20ms, [] {});
-  CHECK(readable(fd, 20s));
+  CHECK(readable(fd, 20'000));
   CHECK(loop.now() >= due);
   CHECK(loop.poll() == 1);
-  CHECK_FALSE(readable(fd, 5ms));
+  CHECK_FALSE(readable(fd, 5));
   CHECK(loop.stats().wakeups == 1);
 }
 
@@ -300,10 +321,8 @@ TEST_CASE("two threads using one Loop at once are caught") {
   };
   CHECK(aborts([&] { intrude([](Loop& loop, Timer&) { loop.poll(); }); }));
   CHECK_FALSE(aborts([&] { intrude([](Loop& loop, Timer&) { loop.post([] {}); }); }));
-#ifndef NDEBUG
   CHECK(aborts([&] { intrude([](Loop&, Timer& timer) { timer.start(1s); }); }));
   CHECK(aborts([&] { intrude([](Loop& loop, Timer&) { loop.set_timeout(1s, [] {}); }); }));
-#endif
 }
 
 }  // namespace

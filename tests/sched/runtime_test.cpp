@@ -16,8 +16,8 @@
 #include <horolog/timer.hpp>
 #include <horolog/wall_timer.hpp>
 
-#include "support/child.hpp"
 #include "support/driver.hpp"
+#include "support/process.hpp"
 #include "support/test.hpp"
 
 namespace horolog::test {

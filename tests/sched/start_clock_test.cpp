@@ -1,124 +1,176 @@
-#include <horolog/wake/start_clock.hpp>
+#include <horolog/detail/start_clock.hpp>
 
 #include <sched.h>
 
+#include <array>
 #include <atomic>
-#include <mutex>
+#include <deque>
 #include <random>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "support/test.hpp"
-#include "wake/clock.hpp"
+#include <horolog/timer.hpp>
 
-namespace horolog::wake {
+#include "os/counter.hpp"
+#include "support/driver.hpp"
+#include "support/test.hpp"
+
+namespace horolog::test {
 namespace {
 
+constexpr Nanos second = 1'000'000'000;
+
+// What guarantee 1 allows a deadline to be late by.
+constexpr Nanos promised_lateness(Nanos delay) { return later_of(1000, delay / 100'000); }
+
 // A machine whose counter ticks three times a nanosecond, and whose clock may be slewed.
-struct Machine {
-  static constexpr CounterRate rate = ((std::uint64_t{1} << 32) / 3 + 1) * 5 / 4;
-
+struct Hardware {
   void pass(Nanos span) {
-    counter += static_cast<std::uint64_t>(3 * span);
-    clock += static_cast<double>(span) * speed;
+    if (counter_runs) counter += static_cast<std::uint64_t>(3 * span);
+    clock += static_cast<Nanos>(static_cast<double>(span) * speed);
   }
 
-  [[nodiscard]] Nanos now() const { return static_cast<Nanos>(clock); }
-
-  Nanos read() {
-    const auto kernel = [this] {
-      pass(std::exchange(interruption, 0));
-      ++kernel_reads;
-      return now();
-    };
-    return start_clock.read(kernel, [this] { return counter; });
-  }
-
-  StartClock start_clock{rate};
   std::uint64_t counter = UINT64_MAX - 100'000;  // soon to wrap
-  double clock = 1e9;
+  Nanos clock = second;
   double speed = 1;
-  int kernel_reads = 0;
-  Nanos interruption = 0;  // before the next reading of the clock
+  bool counter_runs = true;
+  bool kernel_trusts_counter = true;
+  int clock_reads = 0;
+  int counter_reads = 0;
+  Nanos preemption = 0;  // before the next reading of the clock
 };
 
-TEST_CASE("the start clock is exact for sparse starts and spares the kernel in a burst") {
-  Machine machine;
-  for (int step = 0; step < 100; ++step) {
-    machine.pass(20'000);
-    REQUIRE(machine.read() == machine.now());
+struct Readings {
+  [[nodiscard]] Nanos now() const {
+    hardware->pass(std::exchange(hardware->preemption, 0));
+    ++hardware->clock_reads;
+    return hardware->clock;
   }
-  machine.kernel_reads = 0;
-  for (int step = 0; step < 10'000; ++step) {
-    machine.pass(20);
-    if (step % 1000 == 999) machine.interruption = 2500;
-    const Nanos estimate = machine.read();
-    REQUIRE(estimate >= machine.now());
-    REQUIRE(estimate < machine.now() + StartClock::greatest_lead);
+  [[nodiscard]] std::uint64_t counter() const {
+    ++hardware->counter_reads;
+    return hardware->counter;
   }
-  CHECK(machine.kernel_reads < 100);
+  [[nodiscard]] detail::CounterRate counter_rate() const {
+    return hardware->kernel_trusts_counter ? 3 * detail::counter_rate_unit : 0;
+  }
 
-  const Nanos latest = machine.read();
-  CHECK(machine.start_clock.settle([&] { return machine.pass(25), machine.now(); }) >= latest);
+  Hardware* hardware;
+};
+
+struct Simulated : Hardware {
+  // Makes starts at a steady pace, and checks each against the promise.
+  void start(int count, Nanos gap, Nanos delay) {
+    clock_reads = counter_reads = 0;
+    for (; count > 0; --count) {
+      pass(gap);
+      const Nanos called_at = clock;
+      const Nanos deadline = start_clock.deadline_after(delay);
+      REQUIRE(deadline >= called_at + delay);
+      REQUIRE(deadline <= clock + delay + promised_lateness(delay));
+    }
+  }
+
+  detail::StartClock<Readings> start_clock{{this}};
+};
+
+TEST_CASE_FIXTURE(Simulated, "long delays seldom read the clock in a tight loop or at a server's pace") {
+  for (const Nanos gap : {10, 300, 5000}) {
+    start(100'000, gap, 30 * second);
+    CHECK(clock_reads < 10'000);
+  }
 }
 
-TEST_CASE("the start clock stays exact while starts alternate with reading the time") {
-  Machine machine;
-  for (int step = 0; step < 1000; ++step) {
-    machine.pass(20);
-    REQUIRE(machine.read() == machine.now());
-    REQUIRE(machine.start_clock.settle([&] { return machine.now(); }) == machine.now());
-  }
+TEST_CASE_FIXTURE(Simulated, "without a usable counter a start reads the clock once and nothing else") {
+  kernel_trusts_counter = false;
+  start(10'000, 20, 30 * second);
+  CHECK(clock_reads == 10'000);
+  CHECK(counter_reads == 0);
 }
 
-TEST_CASE("the start clock is never behind through slewing and idling and jumps of the counter") {
-  Machine machine;
-  std::mt19937_64 random(1);
-  Nanos previous = 0;
-  for (int step = 0; step < 200'000; ++step) {
-    switch (random() % 400) {
-      case 0: machine.speed = 0.774 + static_cast<double>(random() % 453) / 1000; break;
-      case 1: machine.pass(Nanos{1} << (random() % 42)); break;
-      case 2: machine.counter += std::uint64_t{1} << (random() % 64); break;
-      case 3:  // a suspend or a migration: time passes, and the counter starts afresh
+TEST_CASE_FIXTURE(Simulated, "the counter is given up once the kernel has changed its clock source") {
+  start(10'000, 20, 30 * second);
+  REQUIRE(clock_reads < 5000);
+  kernel_trusts_counter = false;
+  start(100'000, 100'000, 30 * second);  // ten seconds
+  counter_runs = false;
+  start(10'000, 100'000, 30 * second);
+  CHECK(counter_reads == 0);
+}
+
+TEST_CASE_FIXTURE(Simulated, "a counter that has stalled is given up at the next turn") {
+  start(10'000, 20, 30 * second);
+  counter_runs = false;
+  pass(1'000'000);
+  CHECK(start_clock.now() == clock);
+  start(10'000, 100'000, 30 * second);
+  CHECK(counter_reads == 0);
+}
+
+TEST_CASE("starts are never early and keep their order through slewing and idling and jumps of the counter") {
+  constexpr std::array delays{Nanos{0}, second / 1000, second / 5, second, 30 * second, 86'400 * second};
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    Simulated machine;
+    std::mt19937_64 random(seed);
+    std::array<Nanos, delays.size()> previous{};
+    int estimated = 0;
+    for (int step = 0; step < 30'000; ++step) {
+      switch (random() % 1000) {
+        case 0: machine.speed = 0.774 + static_cast<double>(random() % 453) / 1000; break;
+        case 1: machine.pass(Nanos{1} << (random() % 32)); break;
+        case 2: machine.counter += std::uint64_t{1} << (random() % 62); break;
+        case 3: machine.preemption = 4'000'000; break;
+        case 4: static_cast<void>(machine.start_clock.now()); break;
+        default: break;
+      }
+      if (step == 25'000) {  // a suspend or a migration: time passes, and the counter starts afresh
         machine.pass(1'000'000);
         machine.counter = random();
-        break;
-      default: machine.pass(static_cast<Nanos>(random() % 60));
+      }
+      const std::size_t which = random() % delays.size();
+      machine.start(1, static_cast<Nanos>(random() % 2000), delays[which]);
+      estimated += machine.clock_reads == 0 ? 1 : 0;
+      const Nanos deadline = machine.start_clock.deadline_after(delays[which]);
+      REQUIRE(deadline >= std::exchange(previous[which], deadline));
     }
-    const Nanos estimate = machine.read();
-    REQUIRE(estimate >= machine.now());
-    REQUIRE(estimate >= std::exchange(previous, estimate));
+    CHECK(estimated > 1000);
   }
 }
 
-TEST_CASE("the start clock is never behind the kernel's under load and across cores") {
-  const CounterRate rate = monotonic_counter_rate();
-  if (rate == 0) test::skip("the kernel's clock is not the cycle counter here");
+void move_to_next_core(const cpu_set_t& allowed, unsigned& core) {
+  do core = (core + 1) % CPU_SETSIZE;
+  while (!CPU_ISSET(core, &allowed));
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(core, &one);
+  ::sched_setaffinity(0, sizeof one, &one);
+}
+
+// Two starts that get the same deadline have shared an anchor, which shows that the estimate was in use.
+TEST_CASE("1 estimated deadlines keep the promise by the kernel's clock under load and across cores") {
+  if (os::counter_rate() == 0) skip("the kernel's clock is not the cycle counter here");
+  using Clock = std::chrono::steady_clock;
   cpu_set_t allowed;
   REQUIRE(::sched_getaffinity(0, sizeof allowed, &allowed) == 0);
-
-  const auto kernel = [] { return read_clock(ClockId::monotonic); };
-  StartClock shared(rate);
-  std::mutex mutex;
-  std::atomic<long> behind = 0;
+  Driver shared(Driver::Kind::runtime);
+  std::atomic<long> broken = 0;
   std::atomic<long> estimated = 0;
   const auto hammer = [&](unsigned core) {
+    const Driver own(Driver::Kind::loop);
+    Timer timer(core % 2 == 0 ? *shared : *own, [] {});
+    TimePoint previous;
     for (int round = 0; round < 20; ++round) {
-      cpu_set_t one;
-      CPU_ZERO(&one);
-      do core = (core + 1) % CPU_SETSIZE;
-      while (!CPU_ISSET(core, &allowed));
-      CPU_SET(core, &one);
-      ::sched_setaffinity(0, sizeof one, &one);
-      if (round % 10 == 5) std::this_thread::sleep_for(100ms);
-      for (int step = 0; step < 5000; ++step) {
-        const std::lock_guard guard(mutex);
-        bool exact = false;
-        const Nanos before = kernel();
-        if (shared.read([&] { return exact = true, kernel(); }, read_counter) < before) ++behind;
-        if (!exact) ++estimated;
+      move_to_next_core(allowed, core);
+      if (round % 10 == 5) std::this_thread::sleep_for(50ms);
+      const std::chrono::nanoseconds delay = round % 2 == 0 ? 2s : 60s;
+      for (int step = 0; step < 3000; ++step) {
+        const TimePoint earliest = Clock::now() + delay;
+        timer.start(delay);
+        const TimePoint latest =
+            Clock::now() + delay + std::chrono::nanoseconds(promised_lateness(delay.count()));
+        const TimePoint deadline = timer.deadline().value_or(earliest);
+        if (deadline < earliest || deadline > latest) ++broken;
+        if (std::exchange(previous, deadline) == deadline) ++estimated;
       }
     }
   };
@@ -126,9 +178,37 @@ TEST_CASE("the start clock is never behind the kernel's under load and across co
     std::vector<std::jthread> threads(4);
     for (unsigned id = 0; id < threads.size(); ++id) threads[id] = std::jthread(hammer, id);
   }
-  REQUIRE(behind == 0);
-  if (estimated == 0) test::skip("this build is too slow to take an anchor, so nothing was estimated");
+  CHECK(broken == 0);
+  CHECK(estimated > 0);
+}
+
+TEST_CASE("1 timers with estimated deadlines fire in order and never early by the kernel's clock") {
+  if (os::counter_rate() == 0) skip("the kernel's clock is not the cycle counter here");
+  using Clock = std::chrono::steady_clock;
+  for (const Driver::Kind kind : {Driver::Kind::loop, Driver::Kind::runtime}) {
+    Driver driver(kind);
+    std::deque<Timer> timers;
+    std::vector<TimePoint> earliest(5000);
+    std::size_t fired = 0;
+    for (std::size_t index = 0; index < earliest.size(); ++index) {
+      timers.emplace_back(*driver, [&, index] {
+        CHECK(Clock::now() >= earliest[index]);
+        CHECK(fired++ == index);
+      });
+    }
+    bool estimated = false;
+    driver.inside([&] {
+      for (std::size_t index = 0; index < earliest.size(); ++index) {
+        earliest[index] = Clock::now() + 1500ms;
+        timers[index].start(1500ms);
+        estimated |= index != 0 && timers[index].deadline() == timers[index - 1].deadline();
+      }
+    });
+    driver.run();
+    CHECK(fired == earliest.size());
+    if (!estimated) skip("this build is too slow for two starts to share an anchor");
+  }
 }
 
 }  // namespace
-}  // namespace horolog::wake
+}  // namespace horolog::test

@@ -9,8 +9,13 @@ using namespace std::chrono_literals;
 
 namespace horolog::test {
 
-// Ends this test's process so that CTest reports it as skipped, not as passed.
+// Whether a check has failed in this process. A forked child begins by forgetting its parent's.
+[[nodiscard]] bool has_failed() noexcept;
+void forget_failures() noexcept;
+
+// Ends this test's process so that CTest reports it as skipped, or as failed if a check has failed before.
 [[noreturn]] void skip(const char* reason);
+inline constexpr int skipped_status = 77;
 
 }  // namespace horolog::test
 

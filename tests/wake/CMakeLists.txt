@@ -1,2 +1,2 @@
-horolog_add_tests(wake SOURCES conformance_test.cpp fork_test.cpp mechanism_test.cpp process.cpp scheduling_test.cpp
-                               waiter_test.cpp wall_timer_test.cpp)
+horolog_add_tests(wake LIBRARIES test-wall-clock
+  SOURCES conformance_test.cpp fork_test.cpp mechanism_test.cpp sleeper_test.cpp wall_timer_test.cpp)

@@ -97,13 +97,6 @@ void spares_the_childs_own_timers(Setting setting) {
   CHECK(child.passed());
 }
 
-void use_up_descriptors() {
-  const rlimit low{.rlim_cur = 64, .rlim_max = 64};
-  REQUIRE(::setrlimit(RLIMIT_NOFILE, &low) == 0);
-  while (::dup(STDERR_FILENO) >= 0) {
-  }
-}
-
 void forks_with_no_descriptor_to_spare(Setting setting) {
   Child limited([&] {
     Rig rig(setting, Kind::loop);

@@ -9,8 +9,8 @@
 #include <horolog/horolog.hpp>
 
 #include "support/driver.hpp"
+#include "support/process.hpp"
 #include "support/test.hpp"
-#include "wake/process.hpp"
 
 namespace horolog::test {
 
@@ -27,7 +27,7 @@ struct Setting {
   }
 };
 
-// Skips the test if the machine refuses the setting. Call it before any check, since a skip hides failures.
+// Skips the test if the machine refuses the setting.
 inline Setting needed(Setting setting) {
   try {
     const Loop trial(setting.for_loop());

@@ -1,4 +1,4 @@
-// WallTimer through steps of the wall clock: on a Sim, and on the kernel's timers behind wake::wall_clock.
+// WallTimer through steps of the wall clock: on a Sim, and on the kernel's timers behind a WallClock.
 
 #include <sys/timerfd.h>
 
@@ -6,25 +6,22 @@
 #include <mutex>
 #include <utility>
 
-#include "wake/clock.hpp"
+#include "os/posix/timespec.hpp"
+#include "support/wall_clock.hpp"
 #include "wake/rig.hpp"
-#include "wake/wall_clock.hpp"
 
 namespace horolog::test {
 namespace {
 
 // The real wall clock plus an offset. Its timers are real too, and report a step as timerfd_create(2) says.
-class SteppedWallClock final : public wake::WallClock {
+class SteppedWallClock final : public WallClock {
  public:
-  SteppedWallClock() { wake::wall_clock = this; }
-  ~SteppedWallClock() { wake::wall_clock = &real_; }
-
   void step(std::chrono::nanoseconds span) {
     const std::lock_guard guard(mutex_);
     offset_ += span.count();
     for (auto& [timer, cancelled] : listeners_) {
       cancelled = true;
-      real_.set_timer(timer, TFD_TIMER_ABSTIME, wake::expiry_at(0));
+      WallClock::set_timer(timer, TFD_TIMER_ABSTIME, os::one_shot(0));
     }
   }
 
@@ -33,7 +30,7 @@ class SteppedWallClock final : public wake::WallClock {
 
   [[nodiscard]] int calls() const noexcept { return calls_; }
 
-  [[nodiscard]] Nanos now() const noexcept override { return real_.now() + offset_; }
+  [[nodiscard]] Nanos now() const noexcept override { return WallClock::now() + offset_; }
 
   int set_timer(int timer, int flags, const itimerspec& setting) noexcept override {
     if (const auto span = ambush_.exchange(0ns); span != 0ns) step(span);
@@ -41,20 +38,20 @@ class SteppedWallClock final : public wake::WallClock {
     ++calls_;
     if ((flags & TFD_TIMER_CANCEL_ON_SET) == 0) {
       listeners_.erase(timer);
-      return real_.set_timer(timer, flags, setting);
+      return WallClock::set_timer(timer, flags, setting);
     }
     const Nanos time = setting.it_value.tv_sec * 1'000'000'000 + setting.it_value.tv_nsec;
-    const int result = real_.set_timer(timer, flags, wake::expiry_at(saturating_sub(time, offset_)));
+    const int result = WallClock::set_timer(timer, flags, os::one_shot(saturating_sub(time, offset_)));
     return report_step(listeners_[timer], result);
   }
 
-  int read_timer(int timer) noexcept override {
+  ssize_t read_timer(int timer) noexcept override {
     const std::lock_guard guard(mutex_);
     ++calls_;
     // The kernel is readable at once after a step, where a timer set in the past takes a moment.
     const bool cancelled = listeners_.contains(timer) && listeners_[timer];
-    if (!cancelled) return real_.read_timer(timer);
-    return report_step(listeners_[timer], real_.set_timer(timer, 0, {}));
+    if (!cancelled) return WallClock::read_timer(timer);
+    return report_step(listeners_[timer], WallClock::set_timer(timer, 0, {}));
   }
 
  private:
@@ -64,7 +61,6 @@ class SteppedWallClock final : public wake::WallClock {
     return -1;
   }
 
-  wake::WallClock& real_ = *wake::wall_clock;
   std::atomic<Nanos> offset_{0};
   std::atomic<std::chrono::nanoseconds> ambush_{0ns};
   std::atomic<int> calls_{0};
@@ -183,6 +179,36 @@ TEST_CASE("a step makes fd() readable and one poll quiets it") {
   CHECK(loop.poll() == 1);
   clock.step(1h);
   CHECK_FALSE(readable(loop.fd()));
+}
+
+// As gVisor before May 2026.
+class UnreportingWallClock final : public WallClock {
+ public:
+  [[nodiscard]] Nanos now() const noexcept override { return WallClock::now() + offset; }
+
+  int set_timer(int timer, int flags, const itimerspec& setting) noexcept override {
+    if ((flags & TFD_TIMER_CANCEL_ON_SET) == 0) return WallClock::set_timer(timer, flags, setting);
+    errno = EINVAL;
+    return -1;
+  }
+
+  std::atomic<Nanos> offset{0};
+};
+
+TEST_CASE("wall timers fire and hear of steps where the kernel does not report those") {
+  for (const Kind kind : {Kind::loop, Kind::runtime}) {
+    UnreportingWallClock clock;
+    Rig rig({}, kind);
+    std::string order;
+    WallTimer listener(*rig, [&] { order += 's'; }, OnClockStep::fire);
+    listener.start(1h);
+    const WallTimer timer(*rig, 2ms, [&] {
+      order += 't';
+      clock.offset = -Duration(1min).nanos();
+    });
+    rig.run();
+    CHECK(order == "ts");
+  }
 }
 
 TEST_CASE("a wall timer does not wait for the end of a spin") {

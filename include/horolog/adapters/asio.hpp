@@ -7,6 +7,7 @@
 // Threads:  the Loop, its timers and the driver belong to the thread that calls run(). If several do, pass a
 //           strand instead of the io_context, and use them on that strand. Any thread may post.
 // Errors:   an exception from a callback leaves run(), as one from a handler does. Call run() again to go on.
+//           If Asio's wait for the Loop fails, run() throws std::system_error; the next run() tries again.
 //           If Asio has no memory for the driver's own handler, the program ends.
 //           With -fno-exceptions, standalone Asio itself may need ASIO_NO_EXCEPTIONS.
 // Lifetime: destroy the driver, the Loop and the io_context in any order, the first two also from a callback.

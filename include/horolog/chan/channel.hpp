@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include <horolog/chan/case.hpp>
+#include <horolog/chan/detail/case.hpp>
 
 namespace horolog::chan {
 
@@ -183,13 +183,13 @@ class Channel {
   }
 
   const std::size_t capacity_;
-  mutable wake::Lock lock_;  // guards all that follows
+  mutable detail::Mutex lock_;  // guards all that follows
   std::vector<std::optional<T>> ring_;
   std::size_t oldest_ = 0;
   std::size_t size_ = 0;
   bool closed_ = false;
-  queue::List<Send> senders_;
-  queue::List<Receive> receivers_;
+  detail::List<Send> senders_;
+  detail::List<Receive> receivers_;
   std::size_t visitors_ = 0;  // cases whose threads will take the lock again
   wake::Parker* destroyer_ = nullptr;
 };

@@ -17,8 +17,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <horolog/chan/case.hpp>
 #include <horolog/chan/channel.hpp>
+#include <horolog/chan/detail/case.hpp>
 #include <horolog/chan/timer.hpp>
 
 namespace horolog::chan {
@@ -211,7 +211,7 @@ std::size_t choose(Preference preference, Cases&&... cases) {
                 "write on_send() inside select(): its value is used up, or borrowed");
   const std::array<Case*, sizeof...(Cases)> written{&cases...};
   std::array order = written;
-  std::array<wake::Lock*, sizeof...(Cases)> locks;
+  std::array<Mutex*, sizeof...(Cases)> locks;
   const Case& chosen = commit_one(order, locks, preference);
   std::size_t index = 0;
   while (written[index] != &chosen) ++index;

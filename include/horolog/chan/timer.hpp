@@ -3,20 +3,20 @@
 // Threads:  thread-safe. A thread that is blocked on one follows a reset(), and stays blocked after a stop().
 // Lifetime: it must outlive the calls on it. It may outlive its scheduler, and is then stopped for good.
 // Cost:     it is a deadline that its receivers check: no queue, no thread and no allocation are involved.
-// Without a Scheduler&, each uses the clock of Runtime::global().
+// Without a Scheduler&, each uses the monotonic clock, as Runtime::global() does.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <utility>
 
-#include <horolog/chan/case.hpp>
+#include <horolog/chan/detail/case.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog::chan {
 namespace detail {
 
-class TimeSource {
+class HOROLOG_EXPORT TimeSource {
  public:
   TimeSource& operator=(const TimeSource&) = delete;
 
@@ -50,7 +50,7 @@ class TimeSource {
   };
 
  protected:
-  TimeSource(Scheduler& scheduler, bool periodic) noexcept;
+  TimeSource(Timeline& timeline, bool periodic) noexcept;
 
   [[nodiscard]] Nanos after(Duration delay) const noexcept;
   bool arm(std::optional<Cadence> next) noexcept;
@@ -60,18 +60,20 @@ class TimeSource {
 
   const std::shared_ptr<Timeline> timeline_;
   const bool periodic_;
-  wake::Lock lock_;
-  std::optional<Cadence> next_;     // guarded by lock_
-  queue::List<Receive> receivers_;  // guarded by lock_
+  Mutex lock_;
+  std::optional<Cadence> next_;  // guarded by lock_
+  List<Receive> receivers_;      // guarded by lock_
 };
 
 }  // namespace detail
 
 // receive(), try_receive() and stop() come from the base.
-class Timer : public detail::TimeSource {
+class HOROLOG_EXPORT Timer : public detail::TimeSource {
  public:
-  Timer(Scheduler& scheduler, Duration delay) noexcept : TimeSource(scheduler, false) { reset(delay); }
-  Timer(Scheduler& scheduler, AnyTimePoint deadline) noexcept : TimeSource(scheduler, false) {
+  Timer(Scheduler& scheduler, Duration delay) noexcept : TimeSource(scheduler.timeline(), false) {
+    reset(delay);
+  }
+  Timer(Scheduler& scheduler, AnyTimePoint deadline) noexcept : TimeSource(scheduler.timeline(), false) {
     reset_at(deadline);
   }
   explicit Timer(Duration delay);
@@ -83,10 +85,10 @@ class Timer : public detail::TimeSource {
 };
 
 // For a slow reader it keeps the oldest tick and drops the rest. Later ticks keep their phase.
-class Ticker : public detail::TimeSource {
+class HOROLOG_EXPORT Ticker : public detail::TimeSource {
  public:
   // A period that is not positive throws std::invalid_argument.
-  Ticker(Scheduler& scheduler, Duration period) : TimeSource(scheduler, true) { reset(period); }
+  Ticker(Scheduler& scheduler, Duration period) : TimeSource(scheduler.timeline(), true) { reset(period); }
   explicit Ticker(Duration period);
   Ticker(Ticker&&) = delete;
 

@@ -15,7 +15,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <horolog/coro/suspension.hpp>
+#include <horolog/coro/detail/suspension.hpp>
 
 namespace horolog {
 
@@ -24,7 +24,7 @@ class AsyncTicker;
 namespace detail {
 
 // While it waits, it and its ticker point at each other, so that either can be destroyed first.
-class TickWait {
+class HOROLOG_EXPORT TickWait {
  public:
   TickWait(AsyncTicker& ticker, std::stop_token stop) noexcept;
   TickWait(const TickWait& other) noexcept : ticker_(other.ticker_), suspension_(other.suspension_) {}
@@ -66,7 +66,7 @@ class [[nodiscard("nothing waits until this is co_awaited")]] TickAwaiter {
   detail::TickWait wait_;
 };
 
-class AsyncTicker {
+class HOROLOG_EXPORT AsyncTicker {
  public:
   // The first tick is one period from now. A period that is not positive throws std::invalid_argument.
   AsyncTicker(Scheduler& scheduler, Duration period, Missed policy = Missed::skip);

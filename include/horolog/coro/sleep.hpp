@@ -17,7 +17,7 @@
 #include <stop_token>
 #include <utility>
 
-#include <horolog/coro/suspension.hpp>
+#include <horolog/coro/detail/suspension.hpp>
 
 namespace horolog {
 

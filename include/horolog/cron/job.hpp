@@ -68,7 +68,7 @@ struct JobOptions {
   Duration grace = std::chrono::hours::max();  // a firing later than this is skipped
 };
 
-class Job {
+class HOROLOG_EXPORT Job {
  public:
   // Started. The callback takes its due time, or nothing.
   template <CallableWithWallTimeOrNothing F>

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include <horolog/detail/export.hpp>
+
 namespace horolog::cron {
 
 enum class Field {
@@ -21,7 +23,7 @@ enum class Field {
   zone,
 };
 
-class ParseError : public std::invalid_argument {
+class HOROLOG_EXPORT ParseError : public std::invalid_argument {
  public:
   ParseError(Field field, std::size_t column, std::string_view cause);
 

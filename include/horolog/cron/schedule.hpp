@@ -24,7 +24,7 @@ struct Firing {
   bool moved;  // it stands in for a local time that a change of UTC offset skipped
 };
 
-class Schedule {
+class HOROLOG_EXPORT Schedule {
  public:
   static constexpr std::size_t max_expression_size = 4096;
 

@@ -27,7 +27,7 @@ struct Backoff {
   std::optional<std::uint64_t> seed{};              // makes the jitter repeatable; by default it is random
 };
 
-class BackoffDelays {
+class HOROLOG_EXPORT BackoffDelays {
  public:
   BackoffDelays() : BackoffDelays(Backoff{}) {}
   explicit BackoffDelays(const Backoff& options);

@@ -20,7 +20,7 @@
 
 namespace horolog {
 
-class Deadline {
+class HOROLOG_EXPORT Deadline {
  public:
   Deadline(Scheduler& scheduler, Duration timeout, const std::stop_token& parent = {});
   Deadline(Scheduler& scheduler, AnyTimePoint time, const std::stop_token& parent = {});

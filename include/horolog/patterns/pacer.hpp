@@ -22,12 +22,12 @@ struct PacerOptions {
   Duration spin = std::chrono::microseconds(100);  // how long before each tick to spin; a Sim never spins
 };
 
-class Pacer {
+class HOROLOG_EXPORT Pacer {
  public:
   // A period that is not positive throws std::invalid_argument.
   Pacer(Scheduler& scheduler, Duration period, PacerOptions options = {});
 
-  // On Runtime::global()'s clock.
+  // On the monotonic clock.
   explicit Pacer(Duration period, PacerOptions options = {});
 
   // Returns at once if a tick is due already.
@@ -47,6 +47,8 @@ class Pacer {
   }
 
  private:
+  Pacer(Timeline& timeline, Duration period, PacerOptions options);
+
   std::shared_ptr<Timeline> timeline_;
   Cadence cadence_;
   Nanos spin_;

@@ -1,5 +1,5 @@
 // Calls `attempt` until its result tests true, sleeping between calls, and returns the last result. Without
-// a scheduler it uses Runtime::global()'s clock.
+// a scheduler it uses the monotonic clock.
 // Result:  anything with a bool conversion that means success: bool, std::optional, a pointer. A
 //          std::error_code or an int status is true on failure, so return `!error` or `status == 0`.
 // Ending:  it gives up, with no last sleep, after Backoff::attempts calls, and as soon as the token stops.
@@ -27,21 +27,31 @@ struct ExpectedNoArgumentsAndAResultThatTestsTrue {
   ExpectedNoArgumentsAndAResultThatTestsTrue(const F& wrong);
 };
 
-template <AttemptWithTestableResult F>
-auto retry(Scheduler& scheduler, const Backoff& backoff, F&& attempt, const std::stop_token& stop = {}) {
+namespace detail {
+
+template <class F, class Sleep>
+auto retry_with(const Backoff& backoff, F& attempt, const std::stop_token& stop, Sleep sleep) {
   BackoffDelays delays(backoff);
-  detail::checked_callback(attempt);
+  checked_callback(attempt);
   for (;;) {
     auto result = attempt();
     if (result) return result;
     const auto delay = delays.next();
-    if (!delay || !sleep_for(scheduler, *delay, stop) || stop.stop_requested()) return result;
+    if (!delay || !sleep(*delay) || stop.stop_requested()) return result;
   }
+}
+
+}  // namespace detail
+
+template <AttemptWithTestableResult F>
+auto retry(Scheduler& scheduler, const Backoff& backoff, F&& attempt, const std::stop_token& stop = {}) {
+  return detail::retry_with(backoff, attempt, stop,
+                            [&](Duration delay) { return sleep_for(scheduler, delay, stop); });
 }
 
 template <AttemptWithTestableResult F>
 auto retry(const Backoff& backoff, F&& attempt, const std::stop_token& stop = {}) {
-  return retry(Runtime::global(), backoff, attempt, stop);
+  return detail::retry_with(backoff, attempt, stop, [&](Duration delay) { return sleep_for(delay, stop); });
 }
 
 void retry(Scheduler&, const Backoff&, ExpectedNoArgumentsAndAResultThatTestsTrue,

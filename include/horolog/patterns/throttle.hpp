@@ -18,7 +18,7 @@
 
 namespace horolog {
 
-class Throttle {
+class HOROLOG_EXPORT Throttle {
  public:
   template <CallableWithNoArguments F>
   Throttle(Scheduler& scheduler, Duration gap, F&& callback)

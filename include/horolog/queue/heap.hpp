@@ -7,11 +7,12 @@
 
 #include <cstddef>
 
+#include <horolog/detail/export.hpp>
 #include <horolog/queue/node.hpp>
 
 namespace horolog::queue {
 
-class Heap {
+class HOROLOG_EXPORT Heap {
  public:
   explicit Heap(Sequence sequence = Sequence()) noexcept : sequence_(sequence) {}
   Heap(const Heap&) = delete;

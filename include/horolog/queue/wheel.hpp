@@ -21,7 +21,7 @@
 
 namespace horolog::queue {
 
-class Wheel {
+class HOROLOG_EXPORT Wheel {
  public:
   explicit Wheel(Nanos now = 0, Sequence sequence = Sequence()) noexcept;
   Wheel(const Wheel&) = delete;

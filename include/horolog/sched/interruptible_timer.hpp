@@ -6,28 +6,29 @@
 
 #include <atomic>
 
-#include <horolog/queue/list.hpp>
+#include <horolog/detail/basic_timer.hpp>
+#include <horolog/detail/list.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog {
 namespace detail {
 
 // How another thread asks a Loop to make an entry due.
-struct Mail : queue::ListItem {
-  explicit Mail(Entry& about, bool starts_it) noexcept : entry(about), starts(starts_it) {}
+struct InboxItem : ListItem {
+  explicit InboxItem(Entry& about) noexcept : entry(about) {}
 
   Entry& entry;
-  bool starts;  // otherwise an entry that is not pending stays so
 };
 
 }  // namespace detail
 
-class InterruptibleTimer {
+class HOROLOG_EXPORT InterruptibleTimer {
  public:
   template <CallableWithNoArguments F>
   InterruptibleTimer(Scheduler& scheduler, F&& callback)
-      : entry_(detail::as_role<detail::Role::timer>, &detail::core_of(scheduler), std::forward<F>(callback)) {
-    entry_.core->attach();
+      : entry_(detail::KindTag<detail::Kind::timer>(), detail::queue_of(scheduler),
+               std::forward<F>(callback)) {
+    detail::engine_calls::attach(entry_);
   }
 
   InterruptibleTimer(const InterruptibleTimer&) = delete;
@@ -44,7 +45,7 @@ class InterruptibleTimer {
 
  private:
   detail::Entry entry_;
-  detail::Mail mail_{entry_, false};
+  detail::InboxItem inbox_item_{entry_};
   std::atomic<bool> interrupted_{false};
 };
 

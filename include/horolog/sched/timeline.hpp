@@ -12,7 +12,7 @@
 
 namespace horolog {
 
-class Timeline : public std::enable_shared_from_this<Timeline> {
+class HOROLOG_EXPORT Timeline : public std::enable_shared_from_this<Timeline> {
  public:
   Timeline() = default;
   Timeline(const Timeline&) = delete;
@@ -33,5 +33,9 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
  private:
   std::atomic<bool> ended_{false};
 };
+
+// The monotonic clock: that of Runtime::global(), and of every wait that is given no scheduler. It never
+// ends.
+[[nodiscard]] HOROLOG_EXPORT Timeline& default_timeline();
 
 }  // namespace horolog

@@ -6,7 +6,7 @@
 #include <compare>
 #include <type_traits>
 
-#include <horolog/time/misuse.hpp>
+#include <horolog/detail/misuse.hpp>
 #include <horolog/time/nanos.hpp>
 
 namespace horolog {

@@ -4,6 +4,9 @@
 
 #include <array>
 
+#include <horolog/detail/export.hpp>
+#include <horolog/time/clock_id.hpp>
+
 namespace horolog {
 
 enum class Wake {
@@ -19,22 +22,16 @@ enum class Wake {
   itimer
 };
 
-enum class ClockId {
-  monotonic,    // stands still while the machine is suspended
-  boottime,     // counts a suspend too
-  process_cpu,  // the CPU time of all this process's threads
-};
-
 // Every Wake but `automatic`.
 inline constexpr std::array all_mechanisms{Wake::timerfd,      Wake::epoll,        Wake::poll,
                                            Wake::select,       Wake::futex,        Wake::io_uring,
                                            Wake::posix_signal, Wake::posix_thread, Wake::itimer};
 
 // Whether a scheduler could be made with this pair now. It tries; constructing one tells you why not.
-[[nodiscard]] bool available(Wake wake, ClockId clock = ClockId::monotonic) noexcept;
+[[nodiscard]] HOROLOG_EXPORT bool available(Wake wake, ClockId clock = ClockId::monotonic) noexcept;
 
 // The enumerator's name.
-[[nodiscard]] const char* name_of(Wake wake) noexcept;
-[[nodiscard]] const char* name_of(ClockId clock) noexcept;
+[[nodiscard]] HOROLOG_EXPORT const char* name_of(Wake wake) noexcept;
+[[nodiscard]] HOROLOG_EXPORT const char* name_of(ClockId clock) noexcept;
 
 }  // namespace horolog

@@ -6,35 +6,38 @@
 #include <atomic>
 #include <cstdint>
 
+#include <horolog/detail/export.hpp>
 #include <horolog/time/nanos.hpp>
 
 namespace horolog::wake {
 
-class Waker;
+class Backend;
 
-class Parker {
+class HOROLOG_EXPORT Parker {
  public:
   // Returns true to exactly one caller: the one that ended the wait.
   bool unpark() noexcept;
 
-  [[nodiscard]] bool unparked() const noexcept { return state_.load(std::memory_order_acquire) == ended; }
+  [[nodiscard]] bool unparked() const noexcept {
+    return (state_.load(std::memory_order_acquire) & ended) != 0;
+  }
 
   // Blocks until unpark(), or until the monotonic clock reaches the deadline.
   void park_until(Nanos deadline = never) noexcept;
-
-  // The same on the waker's clock, but it may return early. The waker must outlive calls to unpark().
-  void park_on(Waker& waker, Nanos deadline);
 
   // Begins another wait. What preceded any unpark() so far is visible afterwards.
   void reset() noexcept { state_.exchange(awake); }
 
  private:
-  enum State : std::uint32_t { awake, on_futex, on_waker, ended };
+  friend class Backend;
+
+  // Where the thread is blocked. `ended` is a flag that is added to any of the others.
+  enum State : std::uint32_t { awake = 0, on_address = 1, on_backend = 2, ended = 4 };
 
   bool change(State from, State to) noexcept;
 
   std::atomic<std::uint32_t> state_{awake};
-  std::atomic<Waker*> waker_{nullptr};  // published by the change to on_waker
+  std::atomic<Backend*> backend_{nullptr};  // published by the change to on_backend
 };
 
 }  // namespace horolog::wake

@@ -3,6 +3,7 @@
 
 #include <utility>  // first, because some releases of Asio use it without including it
 
+#include <boost/asio/error.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
@@ -15,6 +16,8 @@ struct BoostAsio {
   using Context = boost::asio::execution_context;
   using Descriptor = boost::asio::posix::stream_descriptor;
   using Executor = Descriptor::executor_type;
+
+  static constexpr auto cancelled = boost::asio::error::operation_aborted;
 
   static Context& context_of(const Executor& on) {
     return boost::asio::query(on, boost::asio::execution::context);

@@ -3,6 +3,7 @@
 
 #include <utility>  // first, because some releases of Asio use it without including it
 
+#include <asio/error.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
@@ -15,6 +16,8 @@ struct StandaloneAsio {
   using Context = ::asio::execution_context;
   using Descriptor = ::asio::posix::stream_descriptor;
   using Executor = Descriptor::executor_type;
+
+  static constexpr auto cancelled = ::asio::error::operation_aborted;
 
   static Context& context_of(const Executor& on) { return ::asio::query(on, ::asio::execution::context); }
   static void post(const Executor& on, auto handler) { ::asio::post(on, std::move(handler)); }

@@ -1,0 +1,117 @@
+// The Link to Asio. The parameter `Asio` is a flavour: a struct that holds the names which differ between
+// standalone Asio and Boost.Asio. The headers in <horolog/adapters/asio/> define one each.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_set>
+
+#include <horolog/adapters/detail/link.hpp>
+
+namespace horolog::detail {
+
+// Each flavour declares flavour_of(FindFlavour, host) for its own hosts, with itself as the return type. This
+// tag makes argument-dependent lookup find those declarations, although they come later.
+struct FindFlavour {};
+
+// An Asio service that disconnects the Links of a context that is being destroyed. Asio shuts every service
+// down before it destroys any, so the Links can still release their descriptors then.
+template <class Asio>
+class AsioShutdown final : public Asio::Context::service {
+ public:
+  using Context = typename Asio::Context;
+
+  static inline typename Context::id id;
+
+  explicit AsioShutdown(Context& owner) : Context::service(owner) {}
+
+  void add(Link& link) {
+    const std::lock_guard guard(mutex_);
+    links_.insert(&link);
+  }
+
+  void remove(Link& link) noexcept {
+    const std::lock_guard guard(mutex_);
+    links_.erase(&link);
+  }
+
+ private:
+  // No other thread may be using the context by now, so this needs no lock. Each Link removes itself.
+  void shutdown() override {
+    while (!links_.empty()) (*links_.begin())->disconnect();
+  }
+
+  std::mutex mutex_;
+  std::unordered_set<Link*> links_;  // guarded by mutex_, since Links on different strands share the service
+};
+
+// Asio keeps running while any wait is outstanding, so this waits on the descriptor only while the Loop has
+// work. A post to the Loop cannot rely on that wait, and is therefore announced through asio::post.
+template <class Asio>
+class AsioLink final : public Link {
+ public:
+  using Executor = typename Asio::Executor;
+
+  explicit AsioLink(const Executor& executor) : executor_(executor) {}
+
+ private:
+  void watch(int descriptor) override {
+    readable_.emplace(*executor_, descriptor);
+    AsioShutdown<Asio>& shutdown = use_service<AsioShutdown<Asio>>(Asio::context_of(*executor_));
+    shutdown.add(*this);
+    shutdown_ = &shutdown;
+  }
+
+  void unwatch() noexcept override {
+    if (shutdown_ != nullptr) shutdown_->remove(*this);
+    if (readable_) readable_->release();  // or else Asio would close the Loop's descriptor
+    readable_.reset();
+    executor_.reset();
+  }
+
+  // A cancelled wait is not replaced until its handler has run. So starting and stopping a lone timer over
+  // and over costs one system call for each iteration of Asio's loop, not one for each start.
+  void update() noexcept override {  // NOLINT(bugprone-exception-escape): cancel() throws only if closed
+    if (any_pending() && wait_ == Wait::none) {
+      wait_ = Wait::outstanding;
+      readable_->async_wait(Asio::Descriptor::wait_read,
+                            [link = share()](const auto& error) { link->on_wait_over(error); });
+    } else if (!any_pending() && wait_ == Wait::outstanding) {
+      wait_ = Wait::cancelled;
+      readable_->cancel();
+    }
+  }
+
+  // After a failed wait the turn still runs, and starts a new wait. So a program that catches the error and
+  // calls run() again loses no timer, whether or not the fault has passed.
+  void on_wait_over(const auto& error) {
+    wait_ = Wait::none;
+    if (!connected() || error == Asio::cancelled) return refresh();
+    poll();
+    if (error) throw_host_error(error.value(), "async_wait");
+  }
+
+  void on_posted() noexcept override {
+    if (turn_requested_.exchange(true)) return;
+    Asio::post(*executor_, [link = share()] {
+      link->turn_requested_.store(false);
+      link->poll();
+    });
+  }
+
+  std::shared_ptr<AsioLink> share() { return std::static_pointer_cast<AsioLink>(shared_from_this()); }
+
+  enum class Wait { none, outstanding, cancelled };
+
+  // Disconnecting empties these two, because the Link may outlive the context and they must not.
+  std::optional<Executor> executor_;
+  std::optional<typename Asio::Descriptor> readable_;
+  AsioShutdown<Asio>* shutdown_ = nullptr;
+  Wait wait_ = Wait::none;
+  // Set by any poster. It is cleared before the turn, so that a post during the turn asks for another.
+  std::atomic<bool> turn_requested_{false};
+};
+
+}  // namespace horolog::detail

@@ -1,0 +1,104 @@
+// The Link to libuv. It has two handles. A poll handle watches the Loop's descriptor all the time, and is
+// referenced, which keeps uv_run() going, only while the Loop has work. A prepare handle, which is never
+// referenced, gives the Link a call in every pass of libuv's loop.
+#pragma once
+
+#include <uv.h>
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include <horolog/adapters/detail/c_link.hpp>
+
+namespace horolog::detail {
+
+// libuv uses a handle's memory until it has finished closing it, which may be after the Link has gone.
+struct UvHandles {
+  uv_poll_t readable{};
+  uv_prepare_t each_pass{};
+  int unclosed = 0;  // how many are initialised, and have not had our close callback
+  UvHandles* next_abandoned = nullptr;
+};
+
+// Keeps handles that can never be freed on a list, so that leak checkers do not report them.
+inline void abandon(UvHandles& handles) noexcept {
+  static constinit std::atomic<UvHandles*> latest{nullptr};  // shared by every thread that runs a libuv loop
+  handles.next_abandoned = latest.exchange(&handles);
+}
+
+class UvLink final : public CLink {
+ public:
+  UvLink(uv_loop_t* host, HostErrorHandler on_error) : CLink(host, std::move(on_error)), host_(host) {}
+
+ private:
+  static uv_handle_t* base_of(auto& handle) noexcept { return reinterpret_cast<uv_handle_t*>(&handle); }
+  static UvLink& owner_of(const auto* handle) noexcept { return *static_cast<UvLink*>(handle->data); }
+
+  static void check(int status, const char* call) {
+    if (status < 0) throw_host_error(-status, call);
+  }
+
+  // libuv stops the handle before it reports an error, and its manual says to close it then.
+  static void on_readable(uv_poll_t* handle, int status, int /*events*/) noexcept {
+    if (status < 0) return owner_of(handle).give_up(-status, "uv_poll");
+    owner_of(handle).serve();
+  }
+
+  static void on_pass(uv_prepare_t* handle) noexcept { owner_of(handle).review(); }
+
+  static void on_closed(uv_handle_t* handle) noexcept {
+    auto* const handles = static_cast<UvHandles*>(handle->data);
+    if (--handles->unclosed == 0) delete handles;
+  }
+
+  void watch(int descriptor) override {
+    check(uv_poll_init(host_, &handles_->readable, descriptor), "uv_poll_init");
+    adopt(base_of(handles_->readable));
+    check(uv_poll_start(&handles_->readable, UV_READABLE, on_readable), "uv_poll_start");
+
+    check(uv_prepare_init(host_, &handles_->each_pass), "uv_prepare_init");
+    adopt(base_of(handles_->each_pass));
+    check(uv_prepare_start(&handles_->each_pass, on_pass), "uv_prepare_start");
+    uv_unref(base_of(handles_->each_pass));
+  }
+
+  void adopt(uv_handle_t* handle) noexcept {
+    handle->data = this;
+    ++handles_->unclosed;
+  }
+
+  void update() noexcept override {
+    uv_handle_t* const readable = base_of(handles_->readable);
+    if (uv_is_closing(readable) != 0) return;  // the program has closed it, and the host may be gone
+    if (any_pending() || owes_a_pass()) {
+      uv_ref(readable);
+    } else {
+      uv_unref(readable);
+    }
+  }
+
+  // The last close callback frees the handles. If the program has closed one itself, from uv_walk(), that
+  // callback never comes, and libuv has no call that tells a finished close from one that is under way.
+  // Freeing the handles could then corrupt libuv's queues, so they are abandoned instead.
+  void unwatch() noexcept override {
+    if (handles_->unclosed == 0) return;
+    UvHandles* const handles = handles_.release();
+    bool closed_by_program = false;
+    for (uv_handle_t* const handle : {base_of(handles->readable), base_of(handles->each_pass)}) {
+      if (handle->data == nullptr) continue;  // watch() failed before it came to this one
+      handle->data = handles;
+      if (uv_is_closing(handle) != 0) {
+        closed_by_program = true;
+      } else {
+        uv_close(handle, on_closed);
+      }
+    }
+    if (closed_by_program) abandon(*handles);
+  }
+
+  uv_loop_t* host_;
+  std::unique_ptr<UvHandles> handles_ = std::make_unique<UvHandles>();
+};
+
+}  // namespace horolog::detail

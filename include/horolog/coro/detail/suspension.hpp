@@ -1,0 +1,45 @@
+// One coroutine's wait for a deadline or a stop: what every awaiter here is made of. Not for users.
+// Threads:  the token may be stopped from any thread; the coroutine resumes once, as a callback.
+// Lifetime: it is empty between waits, and only then may it be copied. Some task types move their awaiters.
+#pragma once
+
+#include <coroutine>
+#include <optional>
+#include <stop_token>
+#include <utility>
+
+#include <horolog/sched/interruptible_timer.hpp>
+
+namespace horolog::detail {
+
+class HOROLOG_EXPORT Suspension {
+ public:
+  Suspension(Scheduler& scheduler, std::stop_token stop) noexcept
+      : scheduler_(scheduler), stop_(std::move(stop)) {}
+  Suspension(const Suspension& other) noexcept : Suspension(other.scheduler_, other.stop_) {}
+  Suspension& operator=(const Suspension&) = delete;
+  ~Suspension() { end(); }
+
+  [[nodiscard]] Scheduler& scheduler() const noexcept { return scheduler_; }
+  [[nodiscard]] bool stopped() const noexcept { return stop_.stop_requested(); }
+
+  // False if the stop came first. Otherwise another thread may resume the coroutine, and so destroy this
+  // object, before the call returns: the caller must touch nothing afterwards.
+  [[nodiscard]] bool begin(std::coroutine_handle<> coroutine, Nanos deadline);
+
+  // Cancels the wait if it is still on.
+  void end() noexcept;
+
+ private:
+  struct Interrupt {
+    InterruptibleTimer& timer;
+    void operator()() const noexcept { timer.interrupt(); }
+  };
+
+  Scheduler& scheduler_;
+  std::stop_token stop_;
+  std::optional<InterruptibleTimer> timer_;
+  std::optional<std::stop_callback<Interrupt>> on_stop_;
+};
+
+}  // namespace horolog::detail

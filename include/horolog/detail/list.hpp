@@ -1,0 +1,74 @@
+// A first-in, first-out list of caller-owned items, such as those on the stacks of blocked threads.
+// Threads:  one at a time; nothing here locks or allocates.
+// Lifetime: an item is in one list at a time, and must leave it before it is destroyed.
+#pragma once
+
+namespace horolog::detail {
+
+class ListItem {
+ public:
+  ListItem() noexcept = default;
+  ListItem(const ListItem&) = delete;
+  ListItem& operator=(const ListItem&) = delete;
+  ~ListItem() = default;
+
+  [[nodiscard]] bool listed() const noexcept { return next_ != this; }
+
+  // Does nothing to an item that is in no list.
+  void unlist() noexcept {
+    previous_->next_ = next_;
+    next_->previous_ = previous_;
+    previous_ = next_ = this;
+  }
+
+ private:
+  template <class>
+  friend class List;
+
+  ListItem* previous_ = this;
+  ListItem* next_ = this;
+};
+
+template <class Item>
+class List {
+ public:
+  struct Iterator {
+    ListItem* at;
+
+    Item& operator*() const noexcept { return static_cast<Item&>(*at); }
+    void operator++() noexcept { at = at->next_; }
+    bool operator==(const Iterator&) const noexcept = default;
+  };
+
+  [[nodiscard]] bool empty() const noexcept { return !ends_.listed(); }
+
+  void push_back(Item& item) noexcept {
+    ListItem& last = item;
+    last.previous_ = ends_.previous_;
+    last.next_ = &ends_;
+    ends_.previous_->next_ = &last;
+    ends_.previous_ = &last;
+  }
+
+  // Requires that the list is not empty.
+  [[nodiscard]] Item& front() noexcept { return *begin(); }
+
+  // Null if the list is empty.
+  Item* pop_front() noexcept {
+    if (empty()) return nullptr;
+    ListItem* const first = ends_.next_;
+    first->unlist();
+    return static_cast<Item*>(first);
+  }
+
+  // Empties the list without touching its items, which may be gone: after fork, with their threads.
+  void abandon() noexcept { ends_.previous_ = ends_.next_ = &ends_; }
+
+  Iterator begin() noexcept { return {ends_.next_}; }
+  Iterator end() noexcept { return {&ends_}; }
+
+ private:
+  ListItem ends_;
+};
+
+}  // namespace horolog::detail

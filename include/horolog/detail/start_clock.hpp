@@ -1,0 +1,128 @@
+// Turns the delay of a start into a deadline, mostly without reading the kernel's clock.
+// Timing:  never early. Late by at most allowance_for(delay), which is zero for a short delay. Starts with
+// the
+//          same delay get deadlines that never decrease.
+// Threads: one at a time.
+//
+// Reading the clock is most of the cost of a start. But a timeout of 30 s can well be 0.2 ms longer, so it
+// may count from a reading that is up to 0.2 ms old, if that much is added. The latest reading is the
+// "anchor", and what may be added is the "allowance":
+//     deadline = anchor time + allowance + delay
+// The processor's cycle counter, which is cheap to read, shows that the anchor is no older than the
+// allowance. The deadline is then not early:
+//  1. The counter is read before the clock, so the anchor's counter is no later than its time.
+//  2. The kernel makes its clock from this same counter, having found it steady and equal on all cores. It
+//  can
+//     change its mind, so its word is good for one second, and is then asked for again.
+//  3. The rate is a measured lower bound, less a fifth. Time adjustment can speed the clock by 10% (tick
+//     length), 12.5% (phase lock) and 0.1% (frequency and adjtime) at the most, which is less than a quarter.
+//  4. A counter that is too far past the anchor's, or before it, leads to a new anchor. That covers idle
+//  spells,
+//     suspends and jumps.
+//  5. Each new anchor checks point 3 against the one before. A counter that fails is never used again.
+// Whether a timer is due is decided by the kernel's clock alone.
+#pragma once
+
+#include <cstdint>
+
+#include <horolog/time/nanos.hpp>
+
+namespace horolog::detail {
+
+// Counts of the cycle counter in `counter_rate_unit` nanoseconds.
+using CounterRate = std::uint64_t;
+inline constexpr std::uint64_t counter_rate_unit = 1 << 16;
+
+[[nodiscard]] inline std::uint64_t read_counter() noexcept {
+#ifdef __x86_64__
+  return __builtin_ia32_rdtsc();
+#else
+  return 0;
+#endif
+}
+
+// A Machine has now(), counter(), and counter_rate(), which is zero unless now() is made from that counter.
+template <class Machine>
+class StartClock {
+ public:
+  // For a shorter delay the allowance would be about a microsecond, and so of no use.
+  static constexpr Nanos shortest_estimated = 150'000'000;
+
+  // Ten millionths of the delay, and at most a millisecond.
+  [[nodiscard]] static constexpr Nanos allowance_for(Nanos delay) noexcept {
+    return delay < shortest_estimated ? 0 : earlier_of(delay / 100'000, 1'000'000);
+  }
+
+  explicit StartClock(Machine machine) noexcept : machine_(machine) {}
+
+  [[nodiscard, gnu::always_inline]] Nanos deadline_after(Nanos delay) noexcept {
+    if (delay < shortest_estimated) return horolog::deadline_after(machine_.now(), delay);
+    const Nanos allowance = allowance_for(delay);
+    if (!anchor_is_within(allowance - reordering_margin)) [[unlikely]] {
+      const Nanos time = read_and_count();
+      if (!has_estimated_) return saturating_add(time, delay);
+    }
+    return saturating_add(anchor_time_ + allowance, delay);
+  }
+
+  // The kernel's clock, which also becomes the anchor.
+  [[nodiscard]] Nanos now() noexcept {
+    if (rate_ == 0) return anchor_time_ = machine_.now();
+    const std::uint64_t counter = machine_.counter();
+    const Nanos time = machine_.now();
+    if (time > trusted_until_) {
+      rate_ = 0;
+      reads_until_asking_ = reads_before_asking;
+    } else if (has_fallen_behind(counter, time) && has_fallen_behind(machine_.counter(), time)) {
+      rate_ = 0;  // the second reading rules out that this thread was merely preempted after the first
+    }
+    anchor_counter_ = counter;
+    return anchor_time_ = time;
+  }
+
+  // A reading of the kernel's clock that is at most so old.
+  [[nodiscard]] Nanos recent(Nanos age) noexcept {
+    return anchor_is_within(age) ? anchor_time_ : read_and_count();
+  }
+
+ private:
+  // The processor may read the counter a little ahead of its place in the program.
+  static constexpr Nanos reordering_margin = 500;
+
+  // Asking the kernel costs as much as some hundred reads of the clock, so a quiet program never does.
+  static constexpr unsigned reads_before_asking = 256;
+  static constexpr Nanos trusted_for = 1'000'000'000;
+
+  [[nodiscard]] std::uint64_t counts_in(Nanos span) const noexcept {
+    return static_cast<std::uint64_t>(span) * rate_ / counter_rate_unit;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool anchor_is_within(Nanos age) noexcept {
+    return rate_ != 0 && machine_.counter() - anchor_counter_ < counts_in(age);
+  }
+
+  [[nodiscard]] bool has_fallen_behind(std::uint64_t counter, Nanos time) const noexcept {
+    return static_cast<std::int64_t>(counter - anchor_counter_ - counts_in(time - anchor_time_)) < 0;
+  }
+
+  [[gnu::noinline]] Nanos read_and_count() noexcept {
+    if (reads_until_asking_ == 0 || --reads_until_asking_ != 0) return now();
+    rate_ = machine_.counter_rate() * 4 / 5;
+    if (rate_ == 0) return now();
+    has_estimated_ = true;
+    anchor_counter_ = machine_.counter();
+    anchor_time_ = machine_.now();
+    trusted_until_ = anchor_time_ + trusted_for;
+    return anchor_time_;
+  }
+
+  CounterRate rate_ = 0;  // zero while the counter is not trusted
+  std::uint64_t anchor_counter_ = 0;
+  Nanos anchor_time_ = 0;
+  Nanos trusted_until_ = 0;
+  unsigned reads_until_asking_ = reads_before_asking;  // zero while it is trusted, or if it never will be
+  bool has_estimated_ = false;  // from then on every long delay gets its allowance, which keeps their order
+  Machine machine_;
+};
+
+}  // namespace horolog::detail

@@ -1,0 +1,11 @@
+// Returns memory to the kernel, which free() does only at the very top of the heap.
+#pragma once
+
+#include <cstddef>
+
+namespace horolog::os {
+
+// Discards the whole pages within a block that is about to be freed. They read as zero afterwards.
+void discard_pages(void* block, std::size_t size) noexcept;
+
+}  // namespace horolog::os

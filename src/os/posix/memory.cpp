@@ -1,0 +1,16 @@
+#include "os/memory.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <memory>
+
+namespace horolog::os {
+
+void discard_pages(void* block, std::size_t size) noexcept {
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  // If the kernel declines, the pages merely stay with the allocator.
+  if (std::align(page, page, block, size) != nullptr) ::madvise(block, size / page * page, MADV_DONTNEED);
+}
+
+}  // namespace horolog::os

@@ -1,0 +1,31 @@
+// Clocks and times in the forms that POSIX calls take.
+#pragma once
+
+#include <ctime>
+
+#include "os/clock.hpp"
+
+namespace horolog::os {
+
+inline constexpr Nanos nanos_per_second = 1'000'000'000;
+
+[[nodiscard]] clockid_t kernel_id(ClockId clock) noexcept;
+[[nodiscard]] Nanos read_kernel_clock(clockid_t clock) noexcept;
+
+// Requires a span or time that is not negative.
+[[nodiscard]] inline timespec to_timespec(Nanos nanos) noexcept {
+  return {.tv_sec = nanos / nanos_per_second, .tv_nsec = nanos % nanos_per_second};
+}
+
+// The setting of a one-shot timer. It is never zero, which would disarm the timer.
+[[nodiscard]] inline itimerspec one_shot(Nanos value) noexcept {
+  return {.it_interval = {}, .it_value = to_timespec(later_of(value, 1))};
+}
+
+// A relative setting that expires at the deadline; `never` disarms. An absolute one would be wrong where a
+// preloaded library such as faketime shows the program other times than the kernel has.
+[[nodiscard]] inline itimerspec expiry_at(ClockId clock, Nanos deadline) noexcept {
+  return deadline == never ? itimerspec{} : one_shot(time_until(deadline, read_clock(clock)));
+}
+
+}  // namespace horolog::os

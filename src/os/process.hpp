@@ -1,0 +1,12 @@
+// What threads that run until the process ends need to know of it.
+#pragma once
+
+namespace horolog::os {
+
+// Makes the executable or shared object that holds this copy of the library stay in memory, even if the
+// program unloads it. It takes the loader's lock, so hold no other.
+void keep_library_loaded() noexcept;
+
+[[nodiscard]] bool is_main_thread() noexcept;
+
+}  // namespace horolog::os

@@ -1,0 +1,66 @@
+#include "sched/entry_kinds.hpp"
+
+#include <array>
+#include <memory>
+
+#include "sched/guard.hpp"
+
+namespace horolog::detail {
+namespace {
+
+bool cancel_steady(Engine& engine, Entry& entry) noexcept { return engine.cancel_steady(entry); }
+bool cancel_wall(Engine& engine, Entry& entry) noexcept { return engine.cancel_wall(entry); }
+
+template <auto cancel>
+Tick fire_once(Engine& engine, Entry& entry) noexcept {
+  cancel(engine, entry);
+  return {};
+}
+
+// This reads the clock afresh, because the stall may be an earlier callback of this very turn.
+Tick take_tick(Engine& engine, Entry& entry) noexcept {
+  Cadence& cadence = static_cast<PeriodicEntry&>(entry).cadence;
+  const Tick tick = cadence.take(later_of(engine.timeline().now(), engine.queue.turn_time));
+  engine.queue.wheel.schedule(entry, cadence.due);
+  return tick;
+}
+
+void leave_to_owner(Engine& /*engine*/, Entry& /*entry*/, Guard& /*guard*/) noexcept {}
+
+void return_to_pool(Engine& engine, Entry& entry, Guard& guard) noexcept {
+  if (entry.queued()) return;
+  if (!entry.callback.empty() && entry.callback.destroying_runs_user_code()) {
+    guard.retain();
+    const Unlocked unlocked(guard);
+    entry.callback.reset();
+  }
+  entry.callback.reset();
+  engine.pool.release(static_cast<PooledEntry&>(entry));
+}
+
+// An id is good for as long as its entry is pending.
+bool cancel_pooled(Engine& engine, Entry& entry) noexcept {
+  TimeoutPool::spend_id(static_cast<PooledEntry&>(entry));
+  return engine.cancel_steady(entry);
+}
+
+template <Kind kind>
+void fill(Callback& callback) noexcept {
+  std::construct_at(&callback, KindTag<kind>(), [] {});
+}
+
+// In the order of Kind.
+constexpr std::array<KindOperations, 6> operations{{
+    {cancel_steady, fire_once<cancel_steady>, leave_to_owner, true, fill<Kind::timer>},
+    {cancel_wall, fire_once<cancel_wall>, leave_to_owner, true, fill<Kind::wall_timer>},
+    {cancel_steady, take_tick, leave_to_owner, true, fill<Kind::ticker>},
+    {cancel_pooled, fire_once<cancel_pooled>, return_to_pool, false, fill<Kind::timeout>},
+    {cancel_pooled, take_tick, return_to_pool, true, fill<Kind::interval>},
+    {cancel_pooled, fire_once<cancel_pooled>, return_to_pool, false, fill<Kind::post>},
+}};
+
+}  // namespace
+
+const KindOperations& operations_of(Kind kind) noexcept { return operations[static_cast<std::size_t>(kind)]; }
+
+}  // namespace horolog::detail

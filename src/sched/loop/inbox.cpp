@@ -1,0 +1,67 @@
+#include "sched/loop/inbox.hpp"
+
+namespace horolog::detail {
+
+void Inbox::Posts::append(Posts others) noexcept {
+  if (others.first == nullptr) return;
+  (first == nullptr ? first : last->next) = others.first;
+  last = others.last;
+  count += others.count;
+}
+
+void Inbox::Posts::append(Post& post) noexcept {
+  post.next = nullptr;
+  append({&post, &post, 1});
+}
+
+Inbox::Post& Inbox::Posts::pop() noexcept {
+  --count;
+  return *std::exchange(first, first->next);
+}
+
+void Inbox::add_post(Callback& callback, std::unique_lock<Mutex>& lock) {
+  Post& post = pool_.acquire();
+  const bool runs_user_code = callback.moving_runs_user_code();
+  if (runs_user_code) lock.unlock();
+  post.callback.take_from(callback);
+  if (runs_user_code) lock.lock();
+  arrived_.append(post);
+  if (!has_news_.load(std::memory_order_relaxed)) has_news_.store(true);
+}
+
+void Inbox::add(InboxItem& item) noexcept {
+  interrupts_.push_back(item);
+  has_news_.store(true);
+}
+
+std::size_t Inbox::post_count() noexcept {
+  const std::lock_guard lock(engine_.mutex);
+  return arrived_.count + collected_.count;
+}
+
+void Inbox::collect() noexcept {
+  if (!has_news_.load()) return;
+  const std::lock_guard lock(engine_.mutex);
+  const Nanos now = engine_.queue.turn_time;
+  while (const InboxItem* const item = interrupts_.pop_front()) {
+    if (item->entry.queued() && item->entry.deadline() > now) engine_.queue.wheel.schedule(item->entry, now);
+  }
+  collected_.append(std::exchange(arrived_, {}));
+  has_news_.store(false);
+}
+
+void Inbox::take_post(Callback& into) noexcept {
+  constexpr std::size_t most_at_once = 256;  // so that recycling does not keep posters waiting
+  if (taken_.count == most_at_once) recycle();
+  Post& post = collected_.pop();
+  into.take_from(post.callback);
+  taken_.append(post);
+}
+
+void Inbox::recycle() noexcept {
+  if (taken_.first == nullptr) return;
+  const std::lock_guard lock(engine_.mutex);
+  while (taken_.first != nullptr) pool_.release(taken_.pop());
+}
+
+}  // namespace horolog::detail

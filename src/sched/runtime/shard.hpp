@@ -1,0 +1,69 @@
+// One shard of a Runtime: the driver that gives an engine a thread of its own.
+// Threads: the engine's Guard protects all of it.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "os/fork.hpp"
+#include "os/thread.hpp"
+#include "sched/engine.hpp"
+#include "sched/runtime/config.hpp"
+#include "wake/sleeper.hpp"
+
+namespace horolog::detail {
+
+// The number that picks the calling thread's shard in every Runtime, modulo the count. Threads take
+// consecutive numbers, and a shard's own thread has its index.
+[[nodiscard]] std::size_t shard_preference() noexcept;
+
+class Shard final : public std::enable_shared_from_this<Shard>, Driver, os::ForkWatcher {
+ public:
+  Shard(std::size_t index, std::shared_ptr<const RuntimeConfig> config);
+  ~Shard();
+
+  [[nodiscard]] Engine& engine() const noexcept { return *engine_; }
+
+  // Returns how many callbacks it had run when it was found idle.
+  std::uint64_t wait_idle() noexcept;
+
+  // Ends the timeouts, intervals and posts, also any that a turn under way makes. It waits for that turn, but
+  // for no longer than `patience`.
+  void end_timeouts(Nanos patience) noexcept;
+
+  // Once the engine is closed, waits for the thread to end.
+  void stop() noexcept;
+
+ private:
+  void start() override;
+  void wake_by(Nanos deadline) noexcept override;
+  void idle() noexcept override;
+  Nanos watch_wall_clock(std::optional<Nanos> wall_time) override;
+  void before_fork() noexcept override;
+  void after_fork(bool in_child) noexcept override;
+
+  wake::Sleeper& sleeper();
+  [[nodiscard]] bool is_idle() const noexcept {
+    return !engine_->has_timers() && !engine_->firing.is_driven();
+  }
+  void serve(bool sandboxed);
+  void prepare_thread(Guard& guard, bool sandboxed);
+  template <class Step>
+  bool attempt(Guard& guard, Step step);
+  template <class Step>
+  void drive(Guard& guard, Step step);
+  void sleep(Guard& guard);
+
+  const std::size_t index_;
+  const std::shared_ptr<const RuntimeConfig> config_;
+  Engine::Ref engine_;
+  std::optional<wake::Sleeper> sleeper_;
+  os::Thread thread_;
+  bool is_forked_ = false;
+  Nanos requested_wake_ = long_ago;  // the deadline of the latest interrupt
+  WaitList waiting_for_idle_;
+  WaitList ending_timeouts_;
+  std::shared_ptr<Shard> self_;  // if a callback has destroyed the Runtime, until the thread ends
+};
+
+}  // namespace horolog::detail

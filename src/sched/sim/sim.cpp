@@ -1,0 +1,26 @@
+#include <horolog/sim.hpp>
+
+#include "sched/sim/sim_driver.hpp"
+
+namespace horolog {
+
+Sim::Sim(SimOptions options)
+    : driver_(std::make_shared<detail::SimDriver>(options.auto_advance)), engine_(&driver_->engine()) {
+  set_engines(&engine_, 1);
+}
+
+Sim::~Sim() { driver_->close(); }
+
+void Sim::advance(Duration span) { driver_->advance_by(span.nanos()); }
+
+void Sim::advance_to(AnyTimePoint time) { driver_->advance_to(earlier_of(time.nanos(), never - 1)); }
+
+void Sim::jump(Duration span) { driver_->jump_by(span.nanos()); }
+
+void Sim::run() { driver_->advance_to(never); }
+
+void Sim::set_wall(AnyWallTime time) { driver_->set_wall(time.nanos()); }
+
+void Sim::wait_for_sleepers(std::size_t count) { driver_->clock().wait_for_sleepers(count); }
+
+}  // namespace horolog

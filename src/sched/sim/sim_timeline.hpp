@@ -1,0 +1,61 @@
+// A Sim's two clocks, and the threads that sleep on them.
+// Threads: safe from any. Its mutex comes after the engine's lock.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+
+#include <horolog/detail/list.hpp>
+#include <horolog/detail/thread_id.hpp>
+#include <horolog/sched/timeline.hpp>
+
+namespace horolog::detail {
+
+class SimDriver;
+
+class SimTimeline final : public Timeline {
+ public:
+  [[nodiscard]] Nanos now() const noexcept override { return now_.load(); }
+  [[nodiscard]] Nanos wall_now() const noexcept override;
+  void park(wake::Parker& parker, Nanos deadline, Nanos spin) override;
+
+  // Moves forward only, and wakes the sleepers whose time has come.
+  void move_to(Nanos time) noexcept;
+  void set_wall(Nanos time) noexcept { wall_offset_.store(saturating_sub(time, now())); }
+
+  // What now() will be when the wall clock shows this, unless it is set.
+  [[nodiscard]] Nanos time_at_wall(Nanos wall_time) const noexcept;
+
+  [[nodiscard]] Nanos first_sleepers_deadline() noexcept;
+  void wait_for_sleepers(std::size_t count);
+
+  // Throws std::logic_error if this thread is advancing the clock, and so is in a callback.
+  void refuse_reentry() const;
+
+  std::atomic<ThreadId> advancing_thread{0};
+  std::atomic<SimDriver*> auto_advancer{nullptr};  // null without auto_advance, and once the Sim is gone
+
+ private:
+  struct Blocked : ListItem {
+    Blocked(wake::Parker& its_parker, Nanos its_deadline) noexcept
+        : parker(its_parker), deadline(its_deadline) {}
+
+    // One that has been woken no longer counts, although its thread may not have run yet.
+    [[nodiscard]] bool asleep() const noexcept { return !parker.unparked(); }
+
+    wake::Parker& parker;
+    Nanos deadline;
+  };
+
+  static constexpr Nanos year_2000 = 946'684'800'000'000'000;
+
+  std::atomic<Nanos> now_{0};  // written under mutex_
+  std::atomic<Nanos> wall_offset_{year_2000};
+  std::mutex mutex_;
+  std::condition_variable sleeper_added_;
+  List<Blocked> sleepers_;  // guarded by mutex_
+};
+
+}  // namespace horolog::detail

@@ -1,0 +1,30 @@
+// The timeout of a wait on an address, which on Linux is a futex. It needs no descriptor and no signal.
+
+#include "wake/backend.hpp"
+
+namespace horolog::wake {
+namespace {
+
+class ParkingBackend final : public Backend {
+ public:
+  void wait_until(Nanos deadline) override {
+    parker_.park_until(deadline);
+    if (parker_.unparked()) parker_.reset();
+  }
+
+  void interrupt() noexcept override { parker_.unpark(); }
+
+  // Nothing is shared, but the parker may still record the parent's sleeping thread.
+  void disown() noexcept override { parker_.unpark(); }
+
+ private:
+  Parker parker_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_parking_backend(ClockId /*clock*/) {
+  return std::make_unique<ParkingBackend>();
+}
+
+}  // namespace horolog::wake

@@ -1,0 +1,42 @@
+# The library as a guest in someone else's process.
+horolog_add_tests(guest SOURCES descriptors_test.cpp fork_test.cpp signals_test.cpp threads_test.cpp)
+
+# These are programs of their own, since what they test happens before or after main(), or in the loader.
+function(horolog_add_guest_test name)
+  add_test(NAME "guest: ${name}" COMMAND ${ARGN})
+  set_tests_properties("guest: ${name}" PROPERTIES TIMEOUT 60)
+endfunction()
+
+horolog_add_program(test-static-lifetime SOURCES static_lifetime.cpp)
+horolog_add_guest_test("the global runtime works in static construction and destruction" test-static-lifetime)
+
+horolog_add_program(test-exit SOURCES exit.cpp)
+foreach(scenario interval chain first-use-elsewhere exit-elsewhere exit-in-callback blocked-callback)
+  horolog_add_guest_test("free timeouts end before static objects do, with ${scenario}" test-exit ${scenario})
+endforeach()
+
+add_library(sample-plugin MODULE plugin.cpp)
+target_link_libraries(sample-plugin PRIVATE horolog::horolog)
+if(NOT BUILD_SHARED_LIBS)
+  target_link_options(sample-plugin PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+set_target_properties(sample-plugin PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+# GCC would otherwise give it symbols that keep it from ever being unloaded.
+target_compile_options(sample-plugin PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+horolog_set_warnings(sample-plugin)
+horolog_add_tests(plugin SOURCES plugin_test.cpp LIBRARIES ${CMAKE_DL_LIBS})
+target_compile_definitions(test-plugin PRIVATE HOROLOG_PLUGIN="$<TARGET_FILE:sample-plugin>")
+add_dependencies(test-plugin sample-plugin)
+
+# The sanitizers must come first among preloaded libraries, so these are left to the plain build.
+horolog_add_program(test-every-wait SOURCES every_wait.cpp)
+find_program(HOROLOG_FAKETIME faketime)
+if(NOT HOROLOG_FAKETIME AND HOROLOG_REQUIRE_ALL)
+  message(FATAL_ERROR "horolog: faketime was not found, and HOROLOG_REQUIRE_ALL is on")
+elseif(HOROLOG_FAKETIME)
+  foreach(shift +1d -1h)
+    horolog_add_guest_test("every default wait ends under faketime ${shift}"
+      ${CMAKE_COMMAND} -E env FAKETIME_DONT_FAKE_MONOTONIC=0 ${HOROLOG_FAKETIME} -m -f ${shift} $<TARGET_FILE:test-every-wait>)
+    set_tests_properties("guest: every default wait ends under faketime ${shift}" PROPERTIES LABELS build)
+  endforeach()
+endif()

@@ -1,0 +1,76 @@
+// Exits while free timeouts use a static object:  test-exit SCENARIO
+
+#include <atomic>
+#include <cstdlib>
+#include <map>
+#include <string_view>
+#include <thread>
+
+#include <horolog/runtime.hpp>
+
+using namespace std::chrono_literals;
+
+namespace {
+
+std::atomic<int> uses = 0;
+
+// Its destructor takes long enough for any callback that is still going to be caught.
+struct Table {
+  ~Table() {
+    const int before = uses;
+    std::this_thread::sleep_for(20ms);
+    if (uses != before) std::abort();
+  }
+
+  void use() {
+    std::this_thread::sleep_for(2ms);
+    ++entries[++uses];
+  }
+
+  std::map<int, int> entries;
+};
+
+Table early;
+
+// Made after the Runtime, and so destroyed before anything that its first use could have registered.
+Table& late() {
+  static Table table;
+  return table;
+}
+
+void use_and_come_back() {
+  late().use();
+  horolog::set_timeout(0s, use_and_come_back);
+  horolog::Runtime::global().post([] { early.use(); });
+}
+
+void wait_for_a_use() {
+  while (uses == 0) std::this_thread::sleep_for(100us);
+}
+
+}  // namespace
+
+int main(int /*count*/, char** arguments) {  // NOLINT(bugprone-exception-escape): that fails the test
+  const std::string_view scenario = arguments[1];
+  if (scenario == "interval") {
+    horolog::set_interval(10us, [] { late().use(); });
+  } else if (scenario == "chain") {
+    horolog::set_timeout(0s, use_and_come_back);
+  } else if (scenario == "first-use-elsewhere") {
+    std::thread([] { horolog::set_interval(10us, [] { late().use(); }); }).join();
+  } else if (scenario == "exit-elsewhere") {
+    horolog::set_interval(10us, [] { early.use(); });
+    wait_for_a_use();
+    std::thread([] { std::exit(EXIT_SUCCESS); }).join();
+  } else if (scenario == "exit-in-callback") {
+    horolog::set_timeout(1ms, [] { std::exit(EXIT_SUCCESS); });
+  } else if (scenario == "blocked-callback") {
+    horolog::set_timeout(0s, [] {
+      ++uses;
+      std::this_thread::sleep_for(1h);
+    });
+  } else {
+    return EXIT_FAILURE;
+  }
+  wait_for_a_use();
+}
