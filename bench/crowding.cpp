@@ -11,6 +11,7 @@
 #include <horolog/timer.hpp>
 
 #include "measure.hpp"
+#include "table.hpp"
 
 namespace bench {
 namespace {
@@ -20,7 +21,7 @@ using Timers = std::vector<std::optional<horolog::Timer>>;
 // Each thread repeats the operation flat out, while a 1 ms timer on its shard reports its lateness.
 template <class Operation>
 void crowd(const char* title, std::size_t thread_count, Operation operation) {
-  constexpr Ns span = 4s;
+  constexpr Ns span = 2s;
   horolog::Runtime runtime;
   std::atomic<std::size_t> operations = 0;
   std::mutex mutex;
@@ -49,9 +50,9 @@ void crowd(const char* title, std::size_t thread_count, Operation operation) {
     std::this_thread::sleep_for(span);
     for (std::jthread& thread : threads) thread.request_stop();
   }
-  std::printf("%-28s %7zu %9.1f %9.0f %9.0f %9.0f\n", title, thread_count,
-              static_cast<double>(operations) / micros(now() - start), micros(median(lateness)),
-              micros(percentile(lateness, 0.9)), micros(percentile(lateness, 0.99)));
+  print_figures(title + (", threads: " + std::to_string(thread_count)),
+                {static_cast<double>(operations) / micros(now() - start), micros(median(lateness)),
+                 micros(percentile(lateness, 0.9)), micros(percentile(lateness, 0.99))});
 }
 
 }  // namespace
@@ -59,8 +60,8 @@ void crowd(const char* title, std::size_t thread_count, Operation operation) {
 
 int main() try {
   using namespace bench;
-  std::printf("%-28s %7s %9s %9s %9s %9s\n", "1 ms timers late by us", "threads", "Mops/s", "median", "p90",
-              "p99");
+  print_headings("busy threads, and the lateness of 1 ms timers",
+                 {"million ops/s", "median, us", "p90, us", "p99, us"});
   for (const std::size_t threads : {1U, 2U, 8U}) {
     crowd("restart", threads,
           [](Timers& timers, Random& random) { timers[random.below(timers.size())]->start(30s); });

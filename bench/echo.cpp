@@ -27,6 +27,7 @@
 #include <horolog/timer.hpp>
 
 #include "measure.hpp"
+#include "table.hpp"
 
 namespace {
 
@@ -246,15 +247,15 @@ int main() try {
 
   std::printf("Asio echo server, %zu connections, median of %zu trials\n", connections,
               contenders[0].trials.size());
-  std::printf("%-20s %10s %12s %15s %12s %11s\n", "idle timeout", "messages/s", "CPU ns/msg", "(least..most)",
-              "user ns/msg", "bytes/conn");
+  bench::print_headings("idle timeout; times are ns a message",
+                        {"messages/s", "CPU", "least CPU", "most CPU", "user CPU", "bytes/conn"});
   for (const Contender& row : contenders) {
-    std::printf(
-        "%-20s %10.0f %12.0f %7.0f..%-6.0f %12.0f %11.0f\n", row.name,
-        row.percentile(&Figures::messages_per_second), row.percentile(&Figures::cpu_nanos_per_message),
-        row.percentile(&Figures::cpu_nanos_per_message, 0),
-        row.percentile(&Figures::cpu_nanos_per_message, 1), row.percentile(&Figures::user_nanos_per_message),
-        row.percentile(&Figures::bytes_per_connection));
+    bench::print_figures(
+        row.name,
+        {row.percentile(&Figures::messages_per_second), row.percentile(&Figures::cpu_nanos_per_message),
+         row.percentile(&Figures::cpu_nanos_per_message, 0),
+         row.percentile(&Figures::cpu_nanos_per_message, 1), row.percentile(&Figures::user_nanos_per_message),
+         row.percentile(&Figures::bytes_per_connection)});
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "echo: %s\n", error.what());

@@ -1,4 +1,4 @@
-// How late 1 ms timers and 60 Hz frames are, and what spinning costs. Exits with 1 if a target is missed.
+// How late 1 ms timers and 60 Hz frames are, and what spinning costs.
 
 #include <cstdio>
 #include <thread>
@@ -7,6 +7,7 @@
 #include <horolog/horolog.hpp>
 
 #include "measure.hpp"
+#include "table.hpp"
 
 namespace {
 
@@ -30,8 +31,8 @@ Run measure(const char* name, std::size_t count, Wait wait) {
   const Ns begin = now();
   while (run.lateness.size() < count) run.lateness.push_back(wait());
   run.cpu_percent = 100 * micros(process_cpu() - cpu_before) / micros(now() - begin);
-  std::printf("%-38s %9.2f %9.2f %9.2f %6.1f%%\n", name, run.median_micros(),
-              micros(percentile(run.lateness, 0.99)), micros(percentile(run.lateness, 1)), run.cpu_percent);
+  print_figures(name, {run.median_micros(), micros(percentile(run.lateness, 0.99)),
+                       micros(percentile(run.lateness, 1)), run.cpu_percent});
   return run;
 }
 
@@ -67,14 +68,14 @@ double drift_micros(const Run& run) {
 }
 
 void report(const char* name, double value, double limit, const char* unit) {
-  std::printf("%-48s %9.2f %-2s  target < %g %-2s  %s\n", name, value, unit, limit, unit,
+  std::printf("%-48s %9s %-2s  target < %g %-2s  %s\n", name, two_digits(value).c_str(), unit, limit, unit,
               value < limit ? "met" : "MISSED");
 }
 
 }  // namespace
 
 int main() {
-  std::printf("%-38s %9s %9s %9s %7s\n", "Lateness in microseconds", "p50", "p99", "worst", "CPU");
+  print_headings("lateness", {"median, us", "p99, us", "worst, us", "% of a core"});
   time_timers("1 ms timers, Wake::timerfd", {.wake = horolog::Wake::timerfd});
   time_timers("1 ms timers", {});
   const Run timers = time_timers("1 ms timers, spin = 150us", {.spin = 150us});

@@ -10,6 +10,7 @@
 #include <horolog/timer.hpp>
 
 #include "measure.hpp"
+#include "table.hpp"
 
 namespace bench {
 namespace {
@@ -45,13 +46,13 @@ double start_and_fire(std::size_t count, Ns width) {
 }
 
 void with_more_timers() {
-  std::printf("%-44s %9s %9s %6s\n", "construct, start and fire, ns each", "400k", "4M", "ratio");
+  print_headings("construct, start and fire, ns each", {"400k", "4M", "ratio"});
   const Ns century = std::chrono::years(100);
   for (const auto& shape : {std::pair("one deadline", Ns(1)), std::pair("within a microsecond", Ns(1us)),
                             std::pair("within a second", Ns(1s)), std::pair("over a century", century)}) {
     const double few = median_of_five([&] { return start_and_fire(400'000, shape.second); });
     const double many = median_of_five([&] { return start_and_fire(4'000'000, shape.second); });
-    std::printf("  %-42s %9.0f %9.0f %6.2f\n", shape.first, few, many, many / few);
+    print_figures(shape.first, {few, many, many / few});
   }
 }
 
@@ -97,23 +98,7 @@ double set_and_clear(std::size_t at_once) {
 }
 
 void print_pair(const char* title, double small, double large) {
-  std::printf("%-44s %9.0f %9.0f %6.2f\n", title, small, large, large / small);
-}
-
-// If mingled, one timer in 500 belongs to a second Loop, and so no timer's address tells its scheduler.
-double restart_among_a_million(bool mingled) {
-  constexpr std::size_t count = 1'000'000;
-  horolog::Loop loop;
-  horolog::Loop second;
-  Timers timers(count);
-  Random random(1);
-  for (std::size_t at = 0; at < count; ++at)
-    timers[at].emplace(mingled && at % 500 == 0 ? second : loop, 30s, [] {});
-  return median_of_five([&] {
-    return nanos_for_each(count, [&] {
-      for (std::size_t done = 0; done < count; ++done) timers[random.below(count)]->start(30s);
-    });
-  });
+  print_figures(title, {small, large, large / small});
 }
 
 }  // namespace
@@ -122,11 +107,10 @@ double restart_among_a_million(bool mingled) {
 int main() try {
   using namespace bench;
   with_more_timers();
+  print_headings("ns each", {"small", "large", "ratio"});
   print_pair("a turn beside 0 and 1M far timers", turn_beside(0), turn_beside(1'000'000));
   print_pair("a Timer's life with 2 and 64 shards", timer_life_among(2), timer_life_among(64));
   print_pair("set_timeout and clear, 1k and 1M at once", set_and_clear(1000), set_and_clear(1'000'000));
-  const double apart = restart_among_a_million(false);  // first, since memory once mingled stays so
-  print_pair("a restart among 1M, apart and mingled", apart, restart_among_a_million(true));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
