@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <new>
 #include <vector>
 
@@ -33,7 +34,14 @@ concept ServiceContender = Contender<C> && requires(C& contender) {
   contender.flush();  // returns once that thread has caught up with all earlier calls
 };
 
+inline constexpr int repetitions = 3;
 inline constexpr std::size_t operations_per_turn = 1024;
+inline constexpr std::size_t requests_in_flight = 64;
+inline constexpr Ns idle_timeout = 30s;
+inline constexpr Ns request_timeout = 5s;
+inline constexpr Ns margin = 10s;  // keeps background timers from firing during the slower workloads
+
+inline Ns some_delay(Random& random) { return 1s + random.below(59s); }
 
 inline std::atomic<std::size_t> fired_count{0};
 inline Ns* fired_at = nullptr;  // when set, the time of each firing is written there
@@ -44,20 +52,45 @@ inline void fired() {
   fired_count.store(fired_count.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
 
-// Keeps the compiler from merging or dropping the memory accesses on either side.
-inline void barrier() { asm volatile("" ::: "memory"); }
+// Whether a timer's handle closes asynchronously, so that it cannot simply be destroyed.
+template <class C>
+concept ClosesLater = requires(C& contender, typename C::Timer& timer) { contender.close(timer); };
 
-// Contiguous storage for timers, with its page faults taken in advance.
+// The object that a timer belongs to. A program that uses a timer is also using that object, so every use of
+// the timer reads and writes the holder too.
 template <Contender C>
+struct Holder {
+  explicit Holder(C& contender) : timer(contender) {}
+
+  typename C::Timer& use() {
+    ++uses;
+    return timer;
+  }
+
+  std::uint64_t uses = 0;
+  typename C::Timer timer;
+};
+
+// A timer alone, for measuring its memory.
+template <Contender C>
+struct Bare {
+  explicit Bare(C& contender) : timer(contender) {}
+  typename C::Timer& use() { return timer; }
+
+  typename C::Timer timer;
+};
+
+// Contiguous storage for timers, each in a Slot, with its page faults taken in advance.
+template <Contender C, class Slot = Holder<C>>
 class Pool {
  public:
   using Timer = typename C::Timer;
 
   Pool(C& contender, std::size_t capacity) : contender_(contender) {
-    void* const storage = ::operator new(capacity * sizeof(Timer), cache_line);
-    std::memset(storage, 1, capacity * sizeof(Timer));
+    void* const storage = ::operator new(capacity * sizeof(Slot), cache_line);
+    std::memset(storage, 1, capacity * sizeof(Slot));
     asm volatile("" : : "r"(storage) : "memory");
-    timers_ = static_cast<Timer*>(storage);
+    slots_ = static_cast<Slot*>(storage);
   }
 
   Pool(const Pool&) = delete;
@@ -65,40 +98,50 @@ class Pool {
 
   ~Pool() {  // NOLINT(bugprone-exception-escape): a failure may as well end the benchmark
     clear();
-    ::operator delete(timers_, cache_line);
+    ::operator delete(slots_, cache_line);
   }
 
-  Timer& add() { return *new (timers_ + size_++) Timer(contender_); }
-  Timer& operator[](std::size_t index) { return timers_[index]; }
+  Timer& add() { return (new (slots_ + size_++) Slot(contender_))->use(); }
+  Timer& operator[](std::size_t index) { return slots_[index].use(); }
+
+  // Stops a timer, and constructs a new one in its place if the library allows that.
+  Timer& renew(std::size_t index) {
+    contender_.stop(slots_[index].timer);
+    if constexpr (!ClosesLater<C>) {
+      std::destroy_at(slots_ + index);
+      std::construct_at(slots_ + index, contender_);
+    }
+    return slots_[index].use();
+  }
 
   void clear() {
-    for (std::size_t index = 0; index < size_; ++index) contender_.stop(timers_[index]);
-    if constexpr (requires { contender_.close(*timers_); }) {  // for handles that close asynchronously
-      for (std::size_t index = 0; index < size_; ++index) contender_.close(timers_[index]);
+    for (std::size_t index = 0; index < size_; ++index) contender_.stop(slots_[index].timer);
+    if constexpr (ClosesLater<C>) {
+      for (std::size_t index = 0; index < size_; ++index) contender_.close(slots_[index].timer);
     }
     if constexpr (LoopContender<C>) {
       contender_.turn([] {});
     } else {
       contender_.flush();
     }
-    while (size_ > 0) timers_[--size_].~Timer();
+    while (size_ > 0) std::destroy_at(slots_ + --size_);
   }
 
  private:
   static constexpr std::align_val_t cache_line{64};
 
   C& contender_;
-  Timer* timers_;
+  Slot* slots_;
   std::size_t size_ = 0;
 };
 
 // A loop gets a turn after each batch, so that work which it defers is counted.
 template <Contender C, class Operation>
-void repeat(C& contender, std::size_t count, Operation operation) {
+void repeat(C& contender, std::size_t count, Operation operation, std::size_t batch = operations_per_turn) {
   if constexpr (LoopContender<C>) {
-    for (std::size_t done = 0; done < count; done += operations_per_turn) {
+    for (std::size_t done = 0; done < count; done += batch) {
       contender.turn([&] {
-        for (std::size_t left = std::min(count - done, operations_per_turn); left > 0; --left) operation();
+        for (std::size_t left = std::min(count - done, batch); left > 0; --left) operation();
       });
     }
   } else {

@@ -1,3 +1,5 @@
+#include "race/horolog.hpp"
+
 #include <horolog/horolog.hpp>
 
 #include "race/workloads.hpp"
@@ -5,25 +7,20 @@
 namespace bench {
 namespace {
 
-template <class Scheduler>
-struct Horolog {
-  struct Timer : horolog::Timer {
-    explicit Timer(Horolog& owner) : horolog::Timer(owner.scheduler, [] { fired(); }) {}
-  };
-
-  void start(Timer& timer, Ns delay) { timer.start(delay); }
-  void restart(Timer& timer, Ns delay) { timer.start(delay); }
-  void stop(Timer& timer) { timer.stop(); }
-
-  Scheduler scheduler;
-};
-
 struct Loop : Horolog<horolog::Loop> {
+  explicit Loop(horolog::LoopOptions options = {}) : Horolog(options) {}
+
   void turn(auto work) {
     work();
     scheduler.poll();
   }
   void wait() { scheduler.run_once(); }
+};
+
+// As on a machine without a usable cycle counter. horolog never uses the counter for this clock, which costs
+// as much to read as the default one.
+struct LoopWithoutCounter : Loop {
+  LoopWithoutCounter() : Loop({.clock = horolog::ClockId::boottime}) {}
 };
 
 // The clock is read once per turn, as in libev, libuv and libevent.
@@ -46,7 +43,7 @@ void select_with_timeout(std::size_t capacity, bool from_another_thread) {
   namespace chan = horolog::chan;
   Meter meter;
   for (int repetition = 0; repetition < repetitions; ++repetition, meter.end_repetition()) {
-    const std::size_t count = shared_operations;
+    constexpr std::size_t count = 100'000;
     chan::Channel<std::size_t> messages(capacity);
     meter.time(count, [&] {
       const std::jthread producer([&] {
@@ -67,7 +64,8 @@ void select_with_timeout(std::size_t capacity, bool from_another_thread) {
 bool serve_any_variant(const Request& request) {
   if (request.workload == "select") return select_with_timeout(request.n, request.threads > 1), true;
   return serve<Loop>(request, "horolog") || serve<LoopWithTurnTime>(request, "horolog-turn-time") ||
-         serve<LoopWithSlack>(request, "horolog-slack") || serve<Runtime>(request, "horolog-runtime");
+         serve<LoopWithSlack>(request, "horolog-slack") || serve<Runtime>(request, "horolog-runtime") ||
+         serve<LoopWithoutCounter>(request, "horolog-no-counter");
 }
 
 }  // namespace bench

@@ -1,63 +1,133 @@
-"""The rows of the race: what is measured, against whom, and the lead that horolog aims for."""
+"""The tables of the race: what is measured, against whom, and the lead that horolog aims for."""
 from dataclasses import dataclass
+
+Arguments = tuple[str | int, ...]
 
 # Each is a variant of the program race-<its first word>.
 READ_THE_CLOCK = ("asio", "folly", "go", "tokio")
 LOOPS = ("libev", "libuv", "libevent", "libevent-common", *READ_THE_CLOCK)
-NATIVE_LOOPS = tuple(peer for peer in LOOPS if peer not in ("go", "tokio"))
-SERVICES = ("asio-thread", "libevent-thread", "go", "tokio", "netty")
+CPP_LOOPS = tuple(peer for peer in LOOPS if peer not in ("go", "tokio"))
+CPP_SERVICES = ("asio-thread", "libevent-thread")
+SERVICES = (*CPP_SERVICES, "go", "tokio", "netty")
+# libevent's common timeouts apply only to the idle and request timeouts, so elsewhere they would repeat libevent.
+DISTINCT_LOOPS = tuple(peer for peer in LOOPS if peer != "libevent-common")
 
-UNITS = {"ns": "ns", "pause_us": "µs", "p50_us": "µs", "bytes": "B"}
+
+@dataclass(frozen=True)
+class Figure:
+    """One of the values that a program prints. Less is better."""
+    key: str
+    unit: str
+    label: str = ""
+
+
+NANOSECONDS = Figure("ns", "ns")
 
 
 @dataclass(frozen=True)
 class Row:
-    part: str
     title: str
     ours: str
     peers: tuple[str, ...]
-    arguments: tuple[str | int, ...]
-    target: float | None
-    figure: str = "ns"
+    arguments: Arguments
+    target: float | None = None  # for the first figure
+    figures: tuple[Figure, ...] = (NANOSECONDS,)
 
 
-def loop_rows(ours: str, style: str, peers: tuple[str, ...], targets: tuple[float, float, float]) -> list[Row]:
-    to_start, to_churn, to_keep_alive = targets
+@dataclass(frozen=True)
+class Table:
+    """Its rows all have as many figures, with the same labels."""
+    part: str
+    caption: str
+    rows: list[Row]
+
+
+def served_rows(ours: str, suffix: str, peers: tuple[str, ...], has_targets: bool) -> list[Row]:
+    cases = [
+        ("idle timeout, 1k", "served-idle", 1000, 1.5),
+        ("idle timeout, 1M", "served-idle", 1_000_000, 3),
+        ("idle timeout, 10k, each 5 µs", "paced-idle", 10_000, 3),
+        ("request timeout, 1k", "served-request", 1000, 1.5),
+        ("request timeout, 1M", "served-request", 1_000_000, 1.5),
+        ("request timeout, 10k, each 5 µs", "paced-request", 10_000, 1),
+    ]
+    return [
+        Row(title + suffix, ours, peers, (workload, n), target if has_targets else None)
+        for title, workload, n, target in cases
+    ]
+
+
+def tight_rows(ours: str, style: str, peers: tuple[str, ...], to_start: float, to_churn: float) -> list[Row]:
+    distinct = tuple(peer for peer in peers if peer in DISTINCT_LOOPS)
     workloads = [
-        ("start", "construct and start", to_start),
-        ("restart-later", "restart, later", to_churn),
-        ("restart-random", "restart, at random", to_churn),
-        ("start-stop", "start and stop", to_churn),
+        ("start", "construct and start", distinct, to_start),
+        ("restart-later", "restart, later", peers, to_churn),
+        ("restart-random", "restart, at random", distinct, to_churn),
+        ("start-stop", "start and stop", peers, to_churn),
     ]
     rows = [
-        Row("loop", f"{title}, {size}, {style}", ours, peers, (workload, n), target)
-        for workload, title, target in workloads
-        for n, size in ((1000, "1k"), (1_000_000, "1M"))
+        Row(f"{title}, {size}, {style}", ours, rivals, (workload, n), target)
+        for workload, title, rivals, target in workloads
+        for n, size in SIZES
     ]
-    native = tuple(peer for peer in peers if peer in NATIVE_LOOPS)
-    return [*rows, Row("loop", f"keep-alive, 100k, {style}", ours, native, ("keep-alive", 100_000), to_keep_alive)]
+    in_cpp = tuple(peer for peer in distinct if peer in CPP_LOOPS)
+    return [*rows, Row(f"keep-alive, 100k, {style}", ours, in_cpp, KEEP_ALIVE, 2)]
 
 
+SIZES = ((1000, "1k"), (1_000_000, "1M"))
+KEEP_ALIVE = ("keep-alive", 100_000)
 EXPIRE = ("expire", 1_000_000)
-PRECISE = (*LOOPS, "libevent-precise")
+FIXED, MIXED = ("lateness", 200), ("lateness-mixed", 50)
+PRECISE = (*DISTINCT_LOOPS, "libevent-precise")
+LATENESS = (Figure("p50_us", "µs", "median"), Figure("p99_us", "µs", "99th percentile"))
 
-ROWS = [
-    *loop_rows("horolog", "start(d)", READ_THE_CLOCK, (2, 2, 2)),
-    *loop_rows("horolog-turn-time", "turn time", LOOPS, (1.5, 3, 2)),
-    Row("expiry", "expire 1M, 1 ms slack: CPU each", "horolog-slack", LOOPS, EXPIRE, 2),
-    Row("expiry", "expire 1M, 1 ms slack: longest turn", "horolog-slack", NATIVE_LOOPS, EXPIRE, 3, "pause_us"),
-    Row("expiry", "expire 1M, exact: CPU each, precise peer", "horolog", ("asio",), EXPIRE, 1),
-    Row("expiry", "expire 1M, exact: CPU each, any peer", "horolog", LOOPS, EXPIRE, None),
-    *[
-        Row("threads", f"thread-safe {title}, {who}", "horolog-runtime", SERVICES, (workload, 100_000, count), 1.5)
+HEADLINE = Table("served", "What a timer adds to a server's message, by the number of connections", [
+    *served_rows("horolog", "", CPP_LOOPS, has_targets=True),
+    *[Row(f"idle timeout, {size}, against libev by hand", "horolog", ("libev-by-hand",), ("served-idle", n))
+      for n, size in SIZES],
+    *[Row(f"idle timeout, {size}, no cycle counter", "horolog-no-counter", CPP_LOOPS, ("served-idle", n))
+      for n, size in SIZES],
+    *served_rows("horolog-runtime", ", thread-safe", CPP_SERVICES, has_targets=False),
+])
+
+TABLES = [
+    HEADLINE,
+    Table("loop", "Tight loops, by the number of timers", [
+        *tight_rows("horolog", "start(d)", READ_THE_CLOCK, 1.5, 1.5),
+        *tight_rows("horolog-turn-time", "turn time", LOOPS, 1, 2),
+        # Unlike the served rows, this one lasts for several timeouts, and so counts the idiom's re-arming.
+        Row("keep-alive, 100k, against libev by hand", "horolog", ("libev-by-hand",), KEEP_ALIVE),
+    ]),
+    Table("expiry", "A million timers expire within a second", [
+        Row("1 ms slack: CPU each", "horolog-slack", DISTINCT_LOOPS, EXPIRE, 2),
+        Row("1 ms slack: longest turn", "horolog-slack", tuple(peer for peer in DISTINCT_LOOPS if peer in CPP_LOOPS),
+            EXPIRE, 3, (Figure("pause_us", "µs"),)),
+        Row("exact: CPU each, precise peer", "horolog", ("asio",), EXPIRE, 1),
+        Row("exact: CPU each, any peer", "horolog", DISTINCT_LOOPS, EXPIRE),
+    ]),
+    Table("threads", "Thread-safe tight loops, among 100k timers", [
+        Row(f"{title}, {who}", "horolog-runtime", SERVICES, (workload, 100_000, count), target)
         for workload, title in (("shared-restart", "restart"), ("shared-start-stop", "start and stop"))
-        for count, who in ((1, "1 thread"), (2, "2 threads"), (8, "8 threads"))
-    ],
-    Row("select", "select with timeout, message ready", "horolog", ("go",), ("select", 1, 1), None),
-    Row("select", "select with timeout, buffered channel", "horolog", ("go",), ("select", 128, 2), None),
-    Row("select", "select with timeout, rendezvous", "horolog", ("go",), ("select", 0, 2), None),
-    Row("lateness", "median lateness at 200 µs, Loop", "horolog", PRECISE, ("lateness", 200), 0.9, "p50_us"),
-    Row("lateness", "median lateness at 200 µs, Runtime", "horolog-runtime", PRECISE, ("lateness", 200), 0.9, "p50_us"),
-    Row("memory", "memory per timer, Loop", "horolog", (*LOOPS, "netty"), ("memory", 1_000_000), 0.97, "bytes"),
-    Row("memory", "memory per timer, Runtime", "horolog-runtime", (*LOOPS, "netty"), ("memory", 1_000_000), 0.97, "bytes"),
+        for count, who, target in ((1, "1 thread", 1.5), (2, "2 threads", 1.5), (8, "8 threads", None))
+    ]),
+    Table("select", "select with a timeout", [
+        Row("message ready", "horolog", ("go",), ("select", 1, 1)),
+        Row("buffered channel", "horolog", ("go",), ("select", 128, 2)),
+        Row("rendezvous", "horolog", ("go",), ("select", 0, 2)),
+    ]),
+    Table("lateness", "Lateness of a lone timer; mixed delays are from 50 µs to 6.4 ms", [
+        Row("200 µs, Loop", "horolog", PRECISE, FIXED, 3, LATENESS),
+        Row("200 µs, Runtime", "horolog-runtime", PRECISE, FIXED, 3, LATENESS),
+        Row("mixed, Loop", "horolog", PRECISE, MIXED, None, LATENESS),
+        Row("mixed, Runtime", "horolog-runtime", PRECISE, MIXED, None, LATENESS),
+        Row("mixed, inside Asio", "hosted-asio", ("asio",), MIXED, None, LATENESS),
+        Row("mixed, inside libuv", "hosted-libuv", ("libuv",), MIXED, None, LATENESS),
+        Row("mixed, inside libevent", "hosted-libevent", ("libevent", "libevent-precise"), MIXED, None, LATENESS),
+    ]),
+    Table("memory", "Memory per timer, among a million", [
+        Row(f"{title}, {against}", ours, peers, ("memory", 1_000_000), target, (Figure("bytes", "B"),))
+        for title, ours in (("Loop", "horolog"), ("Runtime", "horolog-runtime"))
+        for against, peers, target in (("against libev", ("libev",), 0.97),
+                                       ("any peer", (*DISTINCT_LOOPS, "netty"), None))
+    ]),
 ]

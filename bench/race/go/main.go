@@ -1,4 +1,5 @@
-// Mirrors ../workloads.hpp with time.AfterFunc, Reset and Stop, and the select loop of ../horolog.cpp.
+// Mirrors ../tight_loops.hpp, ../expiry.hpp and ../memory.hpp with time.AfterFunc, Reset and Stop, and the select
+// loop of ../horolog.cpp.
 package main
 
 import (
@@ -16,9 +17,11 @@ import (
 )
 
 const (
-	repetitions       = 5
+	repetitions       = 3
+	requestsInFlight  = 64
 	loopOperations    = 1_000_000
 	sharedOperations  = 400_000
+	selectMessages    = 100_000
 	operationsPerTurn = 1024
 	idleTimeout       = 30 * time.Second
 	requestTimeout    = 5 * time.Second
@@ -80,11 +83,31 @@ func turn(index int) {
 	}
 }
 
+// The object that a timer belongs to. Every use of the timer reads and writes it too.
+type holder struct {
+	uses  uint64
+	timer *time.Timer
+}
+
+func (h *holder) use() *time.Timer {
+	h.uses++
+	return h.timer
+}
+
 type population struct {
 	workload string
-	timers   []*time.Timer
+	holders  []holder
+	requests []holder // in flight, for the start-stop workloads
 	random   random
 	extra    time.Duration
+}
+
+func newPopulation(workload string, n int, seed random, extra time.Duration) population {
+	p := population{workload: workload, holders: make([]holder, n), random: seed, extra: extra}
+	if strings.HasSuffix(workload, "start-stop") {
+		p.requests = make([]holder, requestsInFlight)
+	}
+	return p
 }
 
 func (p *population) nextDelay() time.Duration {
@@ -95,43 +118,48 @@ func (p *population) nextDelay() time.Duration {
 }
 
 func (p *population) start() {
-	for i := range p.timers {
-		p.timers[i] = time.AfterFunc(p.nextDelay(), nothing)
+	for i := range p.holders {
+		p.holders[i] = holder{1, time.AfterFunc(p.nextDelay(), nothing)}
 		turn(i)
+	}
+	for i := range p.requests {
+		p.requests[i] = holder{1, time.AfterFunc(p.extra+requestTimeout, nothing)}
 	}
 }
 
 func (p *population) stop() {
-	for _, timer := range p.timers {
-		timer.Stop()
+	for _, holders := range [][]holder{p.holders, p.requests} {
+		for _, each := range holders {
+			each.timer.Stop()
+		}
+		clear(holders)
 	}
-	clear(p.timers)
 	runtime.Gosched()
 }
 
 func (p *population) operate(count int) {
-	if strings.HasSuffix(p.workload, "start-stop") {
-		timer := time.AfterFunc(p.extra+requestTimeout, nothing)
+	if p.requests != nil {
 		for i := range count {
-			timer.Reset(p.extra + requestTimeout)
-			timer.Stop()
+			oldest := p.requests[i%requestsInFlight].use()
+			oldest.Stop()
+			oldest.Reset(p.extra + requestTimeout)
 			turn(i)
 		}
 	} else if p.workload == "restart-random" {
 		for i := range count {
-			p.timers[p.random.below(len(p.timers))].Reset(p.random.someDelay())
+			p.holders[p.random.below(len(p.holders))].use().Reset(p.random.someDelay())
 			turn(i)
 		}
 	} else {
 		for i := range count {
-			p.timers[p.random.below(len(p.timers))].Reset(idleTimeout)
+			p.holders[p.random.below(len(p.holders))].use().Reset(idleTimeout)
 			turn(i)
 		}
 	}
 }
 
 func onOneThread(workload string, n int) float64 {
-	p := population{workload, make([]*time.Timer, n), 1, 0}
+	p := newPopulation(workload, n, 1, 0)
 	if workload != "start" {
 		p.start()
 		defer p.stop()
@@ -148,7 +176,7 @@ func onOneThread(workload string, n int) float64 {
 func onThreads(workload string, n, threads int) {
 	populations := make([]population, threads)
 	for id := range populations {
-		populations[id] = population{workload, make([]*time.Timer, n/threads), random(id + 1), margin}
+		populations[id] = newPopulation(workload, n/threads, random(id+1), margin)
 	}
 	each := func(work func(*population)) {
 		var group sync.WaitGroup
@@ -187,18 +215,36 @@ func expire(n int) float64 {
 	return (processCPU() - before) / float64(left)
 }
 
-func lateness(delay time.Duration) {
+func lateness(nextDelay func() time.Duration) {
 	var samples []time.Duration
 	firedAt := make(chan time.Time, 1)
-	for start := time.Now(); len(samples) < 2000 && time.Since(start) < 4500*time.Millisecond; {
+	for start := time.Now(); len(samples) < 1500 && time.Since(start) < 2500*time.Millisecond; {
+		delay := nextDelay()
 		due := time.Now().Add(delay)
 		time.AfterFunc(delay, func() { firedAt <- time.Now() })
 		samples = append(samples, (<-firedAt).Sub(due))
 	}
+	early := 0
+	for i, sample := range samples {
+		if sample < 0 {
+			early++
+		}
+		samples[i] = sample.Abs()
+	}
 	slices.Sort(samples)
 	micros := func(percent int) float64 { return float64(samples[len(samples)*percent/100]) / 1e3 }
-	early, _ := slices.BinarySearch(samples, 0)
-	fmt.Printf("p50_us=%.1f p99_us=%.1f early=%d\n", micros(50), micros(99), early)
+	fmt.Printf("p50_us=%.3f p99_us=%.3f early=%d\n", micros(50), micros(99), early)
+}
+
+func memory(n int) {
+	before, r := residentBytes(), random(1)
+	timers := make([]*time.Timer, n)
+	for i := range timers {
+		timers[i] = time.AfterFunc(margin+r.someDelay(), nothing)
+		turn(i)
+	}
+	fmt.Printf("bytes=%.1f\n", (residentBytes()-before)/float64(n))
+	runtime.KeepAlive(timers)
 }
 
 func selectWithTimeout(capacity int, fromAnotherGoroutine bool) float64 {
@@ -206,12 +252,12 @@ func selectWithTimeout(capacity int, fromAnotherGoroutine bool) float64 {
 	return timed(func() {
 		if fromAnotherGoroutine {
 			go func() {
-				for i := range sharedOperations {
+				for i := range selectMessages {
 					messages <- i
 				}
 			}()
 		}
-		for i := range sharedOperations {
+		for i := range selectMessages {
 			if !fromAnotherGoroutine {
 				messages <- i
 			}
@@ -221,7 +267,7 @@ func selectWithTimeout(capacity int, fromAnotherGoroutine bool) float64 {
 				panic("timed out")
 			}
 		}
-	}) / sharedOperations
+	}) / selectMessages
 }
 
 func main() {
@@ -241,13 +287,15 @@ func main() {
 	case "select":
 		printMedian(func() float64 { return selectWithTimeout(n, threads > 1) })
 	case "lateness":
-		lateness(time.Duration(n) * time.Microsecond)
+		lateness(func() time.Duration { return time.Duration(n) * time.Microsecond })
+	case "lateness-mixed":
+		r := random(1)
+		lateness(func() time.Duration {
+			octave := n << r.below(7)
+			return time.Duration(octave)*time.Microsecond + r.micros(octave)
+		})
 	case "memory":
-		before := residentBytes()
-		p := population{workload, make([]*time.Timer, n), 1, margin}
-		p.start()
-		fmt.Printf("bytes=%.1f\n", (residentBytes()-before)/float64(n))
-		runtime.KeepAlive(p)
+		memory(n)
 	default:
 		os.Exit(2)
 	}

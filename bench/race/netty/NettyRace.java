@@ -1,5 +1,6 @@
-// Mirrors the thread-safe and memory workloads of ../workloads.hpp with HashedWheelTimer, at 1 ms ticks and
-// 65536 buckets, where its defaults are 100 ms and 512. A restart is a cancel and a new timeout.
+// Mirrors the thread-safe and memory workloads of ../tight_loops.hpp and ../memory.hpp with HashedWheelTimer, at
+// 1 ms ticks and 65536 buckets, where its defaults are 100 ms and 512.
+// A restart is a cancel and a new timeout.
 
 import io.netty.util.HashedWheelTimer;
 import io.netty.util.Timeout;
@@ -14,7 +15,8 @@ import java.util.concurrent.TimeUnit;
 
 public class NettyRace {
   static final int WARM_UPS = 3;
-  static final int REPETITIONS = 5;
+  static final int REPETITIONS = 3;
+  static final int REQUESTS_IN_FLIGHT = 64;
   static final int SHARED_OPERATIONS = 400_000;
   static final long SECOND = 1_000_000_000L;
   static final long IDLE_TIMEOUT = 30 * SECOND;
@@ -23,16 +25,11 @@ public class NettyRace {
   static final HashedWheelTimer WHEEL = new HashedWheelTimer(1, TimeUnit.MILLISECONDS, 65536);
   static final TimerTask NOTHING = timeout -> {};
 
-  static final class Population {
-    final Timeout[] timers;
-    final boolean restarts;
+  static final class Random {
     long state;
 
-    Population(int n, long seed, boolean restarts) {
-      this.restarts = restarts;
+    Random(long seed) {
       state = seed;
-      timers = new Timeout[n];
-      Arrays.setAll(timers, i -> start(restarts ? IDLE_TIMEOUT : MARGIN + SECOND + below(59_000_000) * 1000L));
     }
 
     int below(int limit) {
@@ -42,14 +39,48 @@ public class NettyRace {
       return (int) (((mixed ^ mixed >>> 31) >>> 32) * limit >>> 32);
     }
 
+    long someDelay() {
+      return SECOND + below(59_000_000) * 1000L;
+    }
+  }
+
+  // The object that a timer belongs to. Every use of the timer reads and writes it too.
+  static final class Holder {
+    long uses = 1;
+    Timeout timer;
+
+    Holder(long nanos) {
+      timer = start(nanos);
+    }
+
+    void restart(long nanos) {
+      uses++;
+      timer.cancel();
+      timer = start(nanos);
+    }
+  }
+
+  static final class Population {
+    final Holder[] holders;
+    final Holder[] requests;
+    final boolean restarts;
+    final Random random;
+
+    Population(int n, long seed, boolean restarts) {
+      this.restarts = restarts;
+      random = new Random(seed);
+      holders = new Holder[n];
+      Arrays.setAll(holders, i -> new Holder(restarts ? IDLE_TIMEOUT : MARGIN + random.someDelay()));
+      requests = new Holder[restarts ? 0 : REQUESTS_IN_FLIGHT];
+      Arrays.setAll(requests, i -> new Holder(MARGIN + REQUEST_TIMEOUT));
+    }
+
     void operate(int count) {
       for (int i = 0; i < count; i++) {
         if (restarts) {
-          int index = below(timers.length);
-          timers[index].cancel();
-          timers[index] = start(IDLE_TIMEOUT);
+          holders[random.below(holders.length)].restart(IDLE_TIMEOUT);
         } else {
-          start(MARGIN + REQUEST_TIMEOUT).cancel();
+          requests[i % REQUESTS_IN_FLIGHT].restart(MARGIN + REQUEST_TIMEOUT);
         }
       }
     }
@@ -104,9 +135,11 @@ public class NettyRace {
       case "shared-start-stop" -> onThreads(false, n, Integer.parseInt(arguments[3]));
       case "memory" -> {
         long before = liveBytes();
-        var population = new Population(n, 1, false);
+        var random = new Random(1);
+        var timers = new Timeout[n];
+        Arrays.setAll(timers, i -> start(MARGIN + random.someDelay()));
         System.out.printf(Locale.ROOT, "bytes=%.1f%n", (double) (liveBytes() - before) / n);
-        Reference.reachabilityFence(population);
+        Reference.reachabilityFence(timers);
       }
       default -> System.exit(2);
     }

@@ -1,8 +1,8 @@
-//! Mirrors ../../workloads.hpp. A timer is a pinned `Sleep`, polled once with a waker that acts as its
-//! callback. No task is spawned for it, so this is the least that Tokio can cost.
+//! Mirrors tight_loops.hpp, expiry.hpp and memory.hpp in ../../. A timer is a pinned `Sleep`, polled once with
+//! a waker that acts as its callback. No task is spawned for it, so this is the least that Tokio can cost.
 
 use std::future::Future;
-use std::pin::{pin, Pin};
+use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Barrier, OnceLock};
 use std::task::{Context, RawWaker, RawWakerVTable, Waker};
@@ -11,7 +11,8 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
 use tokio::time::{sleep, Instant, Sleep};
 
-const REPETITIONS: usize = 5;
+const REPETITIONS: usize = 3;
+const REQUESTS_IN_FLIGHT: usize = 64;
 const LOOP_OPERATIONS: usize = 1_000_000;
 const SHARED_OPERATIONS: usize = 400_000;
 const OPERATIONS_PER_TURN: usize = 1024;
@@ -98,38 +99,63 @@ fn repeat(event_loop: Option<&Runtime>, count: usize, mut operation: impl FnMut(
     })
 }
 
-/// Its page faults are taken in advance, and it never grows, so its timers stay pinned.
-struct Pool(Vec<Sleep>);
+/// An empty vector whose page faults have been taken.
+fn prefaulted<T>(capacity: usize) -> Vec<T> {
+    let mut storage = Vec::<T>::with_capacity(capacity);
+    unsafe { storage.as_mut_ptr().write_bytes(1, capacity) };
+    std::hint::black_box(storage)
+}
+
+/// The object that a timer belongs to. Every use of the timer reads and writes it too.
+struct Holder {
+    uses: u64,
+    timer: Sleep,
+}
+
+/// `n` timers, and then any requests in flight. It never outgrows its capacity, so its timers stay pinned.
+struct Pool {
+    holders: Vec<Holder>,
+    n: usize,
+}
 
 impl Pool {
-    fn new(capacity: usize) -> Pool {
-        let mut timers = Vec::<Sleep>::with_capacity(capacity);
-        unsafe { timers.as_mut_ptr().write_bytes(1, capacity) };
-        Pool(std::hint::black_box(timers))
+    fn new(n: usize) -> Pool {
+        Pool { holders: prefaulted(n + REQUESTS_IN_FLIGHT), n }
     }
 
     fn at(&mut self, index: usize) -> Pin<&mut Sleep> {
-        unsafe { Pin::new_unchecked(&mut self.0[index]) }
+        let holder = &mut self.holders[index];
+        holder.uses += 1;
+        unsafe { Pin::new_unchecked(&mut holder.timer) }
     }
 
     fn start(&mut self, delay: Duration) {
-        self.0.push(sleep(delay));
-        register(self.at(self.0.len() - 1));
+        self.holders.push(Holder { uses: 0, timer: sleep(delay) });
+        register(self.at(self.holders.len() - 1));
     }
 
     fn fill(&mut self, event_loop: Option<&Runtime>, workload: &str, random: &mut Random, extra: Duration) {
         let idle = matches!(workload, "restart-later" | "shared-restart");
-        repeat(event_loop, self.0.capacity(), || {
+        repeat(event_loop, self.n, || {
             self.start(if idle { IDLE_TIMEOUT } else { extra + random.some_delay() })
-        })
+        });
+        if workload.ends_with("start-stop") {
+            repeat(event_loop, REQUESTS_IN_FLIGHT, || self.start(extra + REQUEST_TIMEOUT))
+        }
     }
 
     fn operate(&mut self, event_loop: Option<&Runtime>, workload: &str, random: &mut Random, count: usize) {
-        let n = self.0.len();
+        let n = self.n;
         match workload {
-            "start-stop" => repeat(event_loop, count, || register(pin!(sleep(REQUEST_TIMEOUT)))),
-            "shared-start-stop" => {
-                repeat(event_loop, count, || register(pin!(sleep(MARGIN + REQUEST_TIMEOUT))))
+            "start-stop" | "shared-start-stop" => {
+                let delay = REQUEST_TIMEOUT + if event_loop.is_some() { Duration::ZERO } else { MARGIN };
+                let mut requests = 0;
+                repeat(event_loop, count, || {
+                    let mut oldest = self.at(n + requests % REQUESTS_IN_FLIGHT);
+                    requests += 1;
+                    oldest.set(sleep(delay)); // dropping a `Sleep` is how it is stopped
+                    register(oldest)
+                })
             }
             "restart-random" => repeat(event_loop, count, || {
                 self.at(random.below(n)).reset(Instant::now() + random.some_delay())
@@ -150,7 +176,7 @@ fn on_one_thread(workload: &str, n: usize) -> f64 {
     while done < LOOP_OPERATIONS {
         spent += timed(|| pool.fill(Some(&runtime), workload, &mut random, Duration::ZERO));
         done += n;
-        pool.0.clear();
+        pool.holders.clear();
     }
     spent / done as f64
 }
@@ -191,19 +217,31 @@ fn expire(n: usize) -> f64 {
     (process_cpu() - before) / left as f64
 }
 
-fn lateness(delay: Duration) {
-    let (mut samples, start) = (vec![], Instant::now());
+fn lateness(mut next_delay: impl FnMut() -> Duration) {
+    let (mut samples, start) = (Vec::<f64>::new(), Instant::now());
     single_threaded().block_on(async {
-        while samples.len() < 2000 && start.elapsed() < Duration::from_millis(4500) {
+        while samples.len() < 1500 && start.elapsed() < Duration::from_millis(2500) {
+            let delay = next_delay();
             let before = Instant::now();
             sleep(delay).await;
             samples.push((before.elapsed().as_secs_f64() - delay.as_secs_f64()) * 1e6);
         }
     });
+    let early = samples.iter().filter(|&&sample| sample < 0.).count();
+    samples.iter_mut().for_each(|sample| *sample = sample.abs());
     samples.sort_by(f64::total_cmp);
     let at = |percent: usize| samples[samples.len() * percent / 100];
-    let early = samples.partition_point(|&sample| sample < 0.);
-    println!("p50_us={:.1} p99_us={:.1} early={early}", at(50), at(99));
+    println!("p50_us={:.3} p99_us={:.3} early={early}", at(50), at(99));
+}
+
+fn memory(n: usize) {
+    let (runtime, mut random, before) = (single_threaded(), Random(1), resident_bytes());
+    let mut timers = prefaulted::<Sleep>(n);
+    repeat(Some(&runtime), n, || {
+        timers.push(sleep(MARGIN + random.some_delay()));
+        register(unsafe { Pin::new_unchecked(timers.last_mut().unwrap()) })
+    });
+    println!("bytes={:.1}", (resident_bytes() - before) / n as f64);
 }
 
 fn main() {
@@ -215,13 +253,15 @@ fn main() {
         }
         "shared-restart" | "shared-start-stop" => on_threads(workload, n, arguments[4].parse().unwrap()),
         "expire" => print_median(|| expire(n)),
-        "lateness" => lateness(Duration::from_micros(n as u64)),
-        "memory" => {
-            let (runtime, before) = (single_threaded(), resident_bytes());
-            let mut pool = Pool::new(n);
-            pool.fill(Some(&runtime), workload, &mut Random(1), MARGIN);
-            println!("bytes={:.1}", (resident_bytes() - before) / n as f64);
+        "lateness" => lateness(|| Duration::from_micros(n as u64)),
+        "lateness-mixed" => {
+            let mut random = Random(1);
+            lateness(|| {
+                let octave = n << random.below(7);
+                Duration::from_micros(octave as u64) + random.micros(octave)
+            })
         }
+        "memory" => memory(n),
         _ => std::process::exit(2),
     }
 }
