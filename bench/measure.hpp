@@ -30,6 +30,7 @@ inline double nanos_each(Ns total, std::size_t count) {
 }
 
 inline double micros(Ns span) { return static_cast<double>(span.count()) / 1e3; }
+inline double millis(Ns span) { return micros(span) / 1e3; }
 
 // From smaps_rollup, which is exact where statm lags.
 inline double resident_bytes() {
