@@ -21,11 +21,11 @@ endif()
 
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/find)
 find_package(liburing ${horolog_need})       # Wake::io_uring
-find_package(cctz ${horolog_need})           # horolog::cron
+find_package(absl CONFIG ${horolog_need})    # horolog::cron
 find_package(CLI11 ${horolog_need})          # the horolog command
 find_package(nlohmann_json ${horolog_need})  # the horolog command
 
-foreach(package liburing cctz CLI11 nlohmann_json)
+foreach(package liburing absl CLI11 nlohmann_json)
   if(NOT ${package}_FOUND)
     message(STATUS "horolog: ${package} was not found, so the part that needs it is left out")
   endif()

@@ -17,6 +17,6 @@ target_link_libraries(horolog-cli PRIVATE horolog-probe)
 
 if(TARGET horolog-cron)
   target_sources(horolog-cli PRIVATE next.cpp next_time.cpp)
-  target_link_libraries(horolog-cli PRIVATE horolog::cron cctz::cctz)
+  target_link_libraries(horolog-cli PRIVATE horolog::cron absl::time)
   target_compile_definitions(horolog-cli PRIVATE HOROLOG_HAS_CRON)
 endif()

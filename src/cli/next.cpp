@@ -33,30 +33,21 @@ struct NextOptions {
 };
 
 struct Forecast {
-  cctz::time_zone zone;
+  cron::Schedule schedule;
   WallTime after;
   std::vector<cron::Firing> firings;
 };
 
-// Schedule::parse has vetted the name.
-cctz::time_zone zone_of(const cron::Schedule& schedule) {
-  if (schedule.zone().empty()) return cctz::local_time_zone();
-  cctz::time_zone zone;
-  cctz::load_time_zone(std::string(schedule.zone()), &zone);
-  return zone;
-}
-
-GivenTime starting_point(const NextOptions& options, const cron::Schedule& schedule, cctz::time_zone zone) {
+GivenTime starting_point(const NextOptions& options, const cron::Schedule& schedule) {
   const WallTime now = std::chrono::system_clock::now();
-  if (options.has_after) return parse_time(options.after, zone, now);
+  if (options.has_after) return parse_time(options.after, schedule, now);
   // The fraction of the present second would only clutter times that need none.
   return {schedule.period().value_or(1s) % 1s == 0s ? std::chrono::floor<std::chrono::seconds>(now) : now};
 }
 
 Forecast forecast(const NextOptions& options, const cron::Schedule& schedule) {
   const std::size_t count = parse_count("-n", options.count);
-  const cctz::time_zone zone = zone_of(schedule);
-  const GivenTime start = starting_point(options, schedule, zone);
+  const GivenTime start = starting_point(options, schedule);
   // A firing at the end of a gap is later than any local time within the gap.
   const WallTime after = start.skipped && !schedule.period() ? start.time - 1s : start.time;
 
@@ -66,33 +57,35 @@ Forecast forecast(const NextOptions& options, const cron::Schedule& schedule) {
     if (!firing) break;
     firings.push_back(*firing);
   }
-  return {zone, after, std::move(firings)};
+  return {schedule, after, std::move(firings)};
 }
 
 void print_plain(const Forecast& forecast) {
   for (const cron::Firing& firing : forecast.firings)
-    std::cout << format_time(firing.time, forecast.zone) << '\n';
+    std::cout << format_time(firing.time, forecast.schedule) << '\n';
 }
 
 void print_for_terminal(const Forecast& forecast) {
   for (const cron::Firing& firing : forecast.firings) {
-    std::cout << cctz::format("%a ", firing.time, forecast.zone) << format_time(firing.time, forecast.zone)
-              << "  in " << format_distance(forecast.after, firing.time)
+    std::cout << format_weekday(firing.time, forecast.schedule) << ' '
+              << format_time(firing.time, forecast.schedule) << "  in "
+              << format_distance(forecast.after, firing.time)
               << (firing.moved ? "  (moved by a clock change)\n" : "\n");
   }
 }
 
 // The expression and the zone are ASCII, or they would not have parsed.
-void print_json(const Forecast& forecast, const std::string& expression, std::string_view zone) {
+void print_json(const Forecast& forecast, const std::string& expression) {
+  const std::string_view zone = forecast.schedule.zone();
   Json times = Json::array();
   Json moved = Json::array();
   for (const cron::Firing& firing : forecast.firings) {
-    times.push_back(format_time(firing.time, forecast.zone));
+    times.push_back(format_time(firing.time, forecast.schedule));
     if (firing.moved) moved.push_back(times.back());
   }
   const Json document{{"expression", expression},
                       {"zone", zone.empty() ? Json() : Json(zone)},
-                      {"after", format_time(forecast.after, forecast.zone)},
+                      {"after", format_time(forecast.after, forecast.schedule)},
                       {"times", std::move(times)},
                       {"moved", std::move(moved)}};
   std::cout << document.dump(2) << '\n';
@@ -113,14 +106,14 @@ int run(const NextOptions& options) {
   const auto schedule = cron::Schedule::parse(options.expression, options.zone);
   const Forecast result = forecast(options, schedule);
   if (options.json) {
-    print_json(result, options.expression, schedule.zone());
+    print_json(result, options.expression);
   } else if (isatty(STDOUT_FILENO) != 0) {
     print_for_terminal(result);
   } else {
     print_plain(result);
   }
   if (!result.firings.empty()) return 0;
-  std::cerr << "horolog: the schedule never fires after " << format_time(result.after, result.zone) << '\n';
+  std::cerr << "horolog: the schedule never fires after " << format_time(result.after, schedule) << '\n';
   return exit_never;
 }
 

@@ -1,5 +1,7 @@
 #include "next_time.hpp"
 
+#include <absl/time/time.h>
+
 #include <array>
 #include <cctype>
 #include <cstdint>
@@ -18,45 +20,64 @@ constexpr std::array layouts{"%E4Y-%m-%dT%H:%M:%E*S", "%E4Y-%m-%dT%H:%M", "%E4Y-
 
 // Text without an offset is read as UTC.
 std::optional<WallTime> read(const std::string& layout, const std::string& text) {
-  // Whole seconds first, since a far year would overflow WallTime.
-  sys_seconds whole;
-  if (!cctz::parse(layout, text, cctz::utc_time_zone(), &whole)) return std::nullopt;
-  if (whole < sys_days(1678y / January / 1) || whole >= sys_days(2262y / January / 1)) {
+  absl::Time time;
+  if (!absl::ParseTime(layout, text, &time, nullptr)) return std::nullopt;
+  const auto year = absl::ToCivilYear(time, absl::UTCTimeZone()).year();
+  if (year < 1678 || year > 2261) {
     throw std::invalid_argument("--after: \"" + text + "\" is out of range; use a year from 1678 to 2261");
   }
-  WallTime time;
-  cctz::parse(layout, text, cctz::utc_time_zone(), &time);
-  return time;
+  return absl::ToChronoTime(time);
 }
 
-GivenTime as_local(WallTime read_as_utc, cctz::time_zone zone) {
-  const auto found = zone.lookup(cctz::convert(read_as_utc, cctz::utc_time_zone()));
-  if (found.kind == cctz::time_zone::civil_lookup::SKIPPED) return {.time = found.trans, .skipped = true};
-  return {found.pre + (read_as_utc - floor<seconds>(read_as_utc))};
+GivenTime as_local(WallTime read_as_utc, const cron::Schedule& schedule) {
+  const auto whole = floor<seconds>(read_as_utc);
+  const cron::Firing found = schedule.from_local(local_seconds(whole.time_since_epoch())).value();
+  if (found.moved) return {.time = found.time, .skipped = true};
+  return {found.time + (read_as_utc - whole)};
+}
+
+// Shifted by hand, since Abseil's fixed zones do not reach every offset that a POSIX rule may have.
+std::string format_local(const char* layout, WallTime time, const cron::Schedule& schedule) {
+  const absl::Time shifted = absl::FromChrono(time) + absl::FromChrono(schedule.utc_offset(time));
+  return absl::FormatTime(layout, shifted, absl::UTCTimeZone());
+}
+
+// Some offsets had seconds until 1972; leaving them out would name another instant.
+std::string format_offset(seconds offset) {
+  const hh_mm_ss parts(offset);
+  const auto two_digits = [](auto part) {
+    return (part.count() < 10 ? "0" : "") + std::to_string(part.count());
+  };
+  std::string text = parts.is_negative() ? "-" : "+";
+  text.append(two_digits(parts.hours())).append(":").append(two_digits(parts.minutes()));
+  if (parts.seconds() != 0s) text.append(":").append(two_digits(parts.seconds()));
+  return text;
 }
 
 }  // namespace
 
-GivenTime parse_time(const std::string& text, cctz::time_zone zone, WallTime now) {
+GivenTime parse_time(const std::string& text, const cron::Schedule& schedule, WallTime now) {
   std::string upper = text;
   for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
   // A time of day alone is read once today's date is put before it.
-  for (const std::string& candidate : {upper, cctz::format("%Y-%m-%d ", now, zone) + upper}) {
+  for (const std::string& candidate : {upper, format_local("%Y-%m-%d ", now, schedule) + upper}) {
     for (const std::string layout : layouts) {
-      if (const auto local = read(layout, candidate)) return as_local(*local, zone);
+      if (const auto local = read(layout, candidate)) return as_local(*local, schedule);
       if (const auto exact = read(layout + " %E*z", candidate)) return {*exact};
     }
   }
-  if (const auto midnight = read("%E4Y-%m-%d", text)) return as_local(*midnight, zone);
+  if (const auto midnight = read("%E4Y-%m-%d", text)) return as_local(*midnight, schedule);
   throw std::invalid_argument("--after: \"" + text +
                               "\" is not a valid time; use 2026-03-08T02:30:00-05:00, or a local "
                               "2026-03-08T02:30, 2026-03-08 or 02:30");
 }
 
-std::string format_time(WallTime time, cctz::time_zone zone) {
-  // Some offsets had seconds until 1972; leaving them out would name another instant.
-  const bool whole_minutes = zone.lookup(time).offset % 60 == 0;
-  return cctz::format(whole_minutes ? "%Y-%m-%dT%H:%M:%E*S%Ez" : "%Y-%m-%dT%H:%M:%E*S%E*z", time, zone);
+std::string format_time(WallTime time, const cron::Schedule& schedule) {
+  return format_local("%Y-%m-%dT%H:%M:%E*S", time, schedule) + format_offset(schedule.utc_offset(time));
+}
+
+std::string format_weekday(WallTime time, const cron::Schedule& schedule) {
+  return format_local("%a", time, schedule);
 }
 
 std::string format_distance(WallTime from, WallTime to) {

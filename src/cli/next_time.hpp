@@ -1,11 +1,9 @@
-// Times as `horolog next` reads and prints them.
+// Times as `horolog next` reads and prints them. Local times are those of the schedule's zone.
 #pragma once
-
-#include <cctz/time_zone.h>
 
 #include <string>
 
-#include <horolog/time/duration.hpp>
+#include <horolog/cron/schedule.hpp>
 
 namespace horolog::cli {
 
@@ -16,10 +14,13 @@ struct GivenTime {
 
 // ISO 8601 with an offset, or a local date or time; a repeated local time means its first pass.
 // Throws std::invalid_argument.
-[[nodiscard]] GivenTime parse_time(const std::string& text, cctz::time_zone zone, WallTime now);
+[[nodiscard]] GivenTime parse_time(const std::string& text, const cron::Schedule& schedule, WallTime now);
 
 // As 2026-03-08T03:00:00-04:00.
-[[nodiscard]] std::string format_time(WallTime time, cctz::time_zone zone);
+[[nodiscard]] std::string format_time(WallTime time, const cron::Schedule& schedule);
+
+// As Sun.
+[[nodiscard]] std::string format_weekday(WallTime time, const cron::Schedule& schedule);
 
 // The two largest units, as "2d 3h".
 [[nodiscard]] std::string format_distance(WallTime from, WallTime to);

@@ -3,26 +3,26 @@
 namespace horolog::cron {
 namespace {
 
-using Lookup = cctz::time_zone::civil_lookup;
-using std::chrono::sys_seconds;
+using Lookup = absl::TimeZone::TimeInfo;
 
 bool fires_once_through(const Pattern& pattern, const Lookup& change) noexcept {
-  return pattern.fixed_time() && std::chrono::abs(change.post - change.pre) < large_clock_change;
+  return pattern.fixed_time() &&
+         absl::AbsDuration(change.post - change.pre) < absl::FromChrono(large_clock_change);
 }
 
 // The first match from the local time `from` on that occurs later than `after`.
-std::optional<Occurrence> search(const Pattern& pattern, cctz::time_zone zone, cctz::civil_second from,
-                                 sys_seconds after, sys_seconds until) noexcept {
+std::optional<Occurrence> search(const Pattern& pattern, const Zone& zone, absl::CivilSecond from,
+                                 absl::Time after, absl::Time until) noexcept {
   while (const auto match = pattern.first_from(from)) {
     const Lookup found = zone.lookup(*match);
     if (found.kind == Lookup::SKIPPED) {
       if (fires_once_through(pattern, found)) return Occurrence{.time = found.trans, .moved = true};
       if (found.trans > until) break;  // a pattern may match nothing but skipped times
-      from = cctz::convert(found.trans, zone);
+      from = zone.local_time(found.trans);
     } else if (found.pre > after) {
       return Occurrence{found.pre};
     } else if (fires_once_through(pattern, found)) {
-      from = *match + (found.trans - found.pre).count();  // the end of the repeat
+      from = *match + absl::ToInt64Seconds(found.trans - found.pre);  // the end of the repeat
     } else {
       return Occurrence{found.post};
     }
@@ -32,17 +32,16 @@ std::optional<Occurrence> search(const Pattern& pattern, cctz::time_zone zone, c
 
 }  // namespace
 
-std::optional<Occurrence> first_occurrence(const Pattern& pattern, cctz::time_zone zone, sys_seconds after,
-                                           sys_seconds until) noexcept {
-  const cctz::civil_second local = cctz::convert(after, zone);
+std::optional<Occurrence> first_occurrence(const Pattern& pattern, const Zone& zone, absl::Time after,
+                                           absl::Time until) noexcept {
+  const absl::CivilSecond local = zone.local_time(after);
   auto first = search(pattern, zone, local + 1, after, until);
 
   // From the first pass of a repeat, earlier local times are still to come.
   const Lookup here = zone.lookup(local);
   const bool in_first_pass = here.kind == Lookup::REPEATED && after < here.trans;
   if (in_first_pass && (!first || first->time >= here.trans)) {
-    first =
-        search(pattern, zone, cctz::convert(here.trans, zone), here.trans - std::chrono::seconds(1), until);
+    first = search(pattern, zone, zone.local_time(here.trans), here.trans - absl::Seconds(1), until);
   }
   return first && first->time <= until ? first : std::nullopt;
 }

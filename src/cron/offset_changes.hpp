@@ -6,12 +6,13 @@
 //   3 hours or more        as above               as wildcard
 #pragma once
 
-#include <cctz/time_zone.h>
+#include <absl/time/time.h>
 
 #include <chrono>
 #include <optional>
 
 #include "cron/pattern.hpp"
+#include "cron/zone.hpp"
 
 namespace horolog::cron {
 
@@ -19,13 +20,12 @@ namespace horolog::cron {
 inline constexpr std::chrono::hours large_clock_change{3};
 
 struct Occurrence {
-  std::chrono::sys_seconds time;
+  absl::Time time;
   bool moved = false;
 };
 
-// The earliest one in (after, until].
-[[nodiscard]] std::optional<Occurrence> first_occurrence(const Pattern& pattern, cctz::time_zone zone,
-                                                         std::chrono::sys_seconds after,
-                                                         std::chrono::sys_seconds until) noexcept;
+// The earliest one in (after, until]. Both are whole seconds.
+[[nodiscard]] std::optional<Occurrence> first_occurrence(const Pattern& pattern, const Zone& zone,
+                                                         absl::Time after, absl::Time until) noexcept;
 
 }  // namespace horolog::cron

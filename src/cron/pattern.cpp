@@ -44,12 +44,12 @@ Bits matching_days(const Weekdays& field, MonthShape month) noexcept {
   return days;
 }
 
-int length_of(cctz::civil_month month) noexcept {
+int length_of(absl::CivilMonth month) noexcept {
   const auto last = std::chrono::year(static_cast<int>(month.year())) / month.month() / std::chrono::last;
   return static_cast<int>(static_cast<unsigned>(last.day()));
 }
 
-unsigned first_weekday_of(cctz::civil_month month) noexcept {
+unsigned first_weekday_of(absl::CivilMonth month) noexcept {
   const std::chrono::sys_days first = std::chrono::year(static_cast<int>(month.year())) / month.month() / 1;
   return std::chrono::weekday(first).c_encoding();
 }
@@ -76,35 +76,35 @@ Pattern::Pattern(const Fields& fields) noexcept
   }
 }
 
-std::optional<cctz::civil_second> Pattern::first_from(cctz::civil_second from) const noexcept {
+std::optional<absl::CivilSecond> Pattern::first_from(absl::CivilSecond from) const noexcept {
   if (months_ == 0) return std::nullopt;
-  const cctz::civil_month month(from);
+  const absl::CivilMonth month(from);
   if (has(days_in(month), from.day())) {
     if (const auto today = rest_of_day(from)) return today;
   }
   return rest_of_day(first_day_from(month, from.day() + 1));
 }
 
-Bits Pattern::days_in(cctz::civil_month month) const noexcept {
+Bits Pattern::days_in(absl::CivilMonth month) const noexcept {
   if (!has(months_, month.month())) return 0;
   return days_[static_cast<std::size_t>(length_of(month) - shortest_month)][first_weekday_of(month)];
 }
 
 // This ends within 40 years: by then each month has begun on every weekday, with each of its lengths.
-cctz::civil_day Pattern::first_day_from(cctz::civil_month month, int day) const noexcept {
+absl::CivilDay Pattern::first_day_from(absl::CivilMonth month, int day) const noexcept {
   Bits days = at_least(days_in(month), day);
   while (days == 0) {
     const Bits later = at_least(months_, month.month() + 1);
-    month = later != 0 ? cctz::civil_month(month.year(), lowest(later))
-                       : cctz::civil_month(month.year() + 1, lowest(months_));
+    month = later != 0 ? absl::CivilMonth(month.year(), lowest(later))
+                       : absl::CivilMonth(month.year() + 1, lowest(months_));
     days = days_in(month);
   }
-  return cctz::civil_day(month.year(), month.month(), lowest(days));
+  return absl::CivilDay(month.year(), month.month(), lowest(days));
 }
 
-std::optional<cctz::civil_second> Pattern::rest_of_day(cctz::civil_second from) const noexcept {
+std::optional<absl::CivilSecond> Pattern::rest_of_day(absl::CivilSecond from) const noexcept {
   const auto at = [from](int hour, int minute, int second) {
-    return cctz::civil_second(from.year(), from.month(), from.day(), hour, minute, second);
+    return absl::CivilSecond(from.year(), from.month(), from.day(), hour, minute, second);
   };
   if (has(hours_, from.hour())) {
     const Bits seconds = has(minutes_, from.minute()) ? at_least(seconds_, from.second()) : 0;

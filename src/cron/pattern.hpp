@@ -1,7 +1,7 @@
 // The local times that a calendar expression matches. Knows nothing of text or of time zones.
 #pragma once
 
-#include <cctz/civil_time.h>
+#include <absl/time/civil_time.h>
 
 #include <array>
 #include <cstdint>
@@ -45,15 +45,15 @@ class Pattern {
   explicit Pattern(const Fields& fields) noexcept;
 
   // The first match at or after `from`. Nothing only if the date is impossible.
-  [[nodiscard]] std::optional<cctz::civil_second> first_from(cctz::civil_second from) const noexcept;
+  [[nodiscard]] std::optional<absl::CivilSecond> first_from(absl::CivilSecond from) const noexcept;
   [[nodiscard]] bool fixed_time() const noexcept { return fixed_time_; }
 
  private:
   static constexpr int shortest_month = 28;
 
-  [[nodiscard]] Bits days_in(cctz::civil_month month) const noexcept;
-  [[nodiscard]] cctz::civil_day first_day_from(cctz::civil_month month, int day) const noexcept;
-  [[nodiscard]] std::optional<cctz::civil_second> rest_of_day(cctz::civil_second from) const noexcept;
+  [[nodiscard]] Bits days_in(absl::CivilMonth month) const noexcept;
+  [[nodiscard]] absl::CivilDay first_day_from(absl::CivilMonth month, int day) const noexcept;
+  [[nodiscard]] std::optional<absl::CivilSecond> rest_of_day(absl::CivilSecond from) const noexcept;
 
   Bits seconds_;
   Bits minutes_;

@@ -1,20 +1,25 @@
 #include <horolog/cron/schedule.hpp>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <variant>
 
 #include "cron/expression.hpp"
 #include "cron/offset_changes.hpp"
-#include "cron/zone.hpp"
+#include "cron/zone_loader.hpp"
 
 namespace horolog::cron {
 namespace {
 
 using std::chrono::nanoseconds;
 
-std::chrono::sys_seconds whole_seconds(Nanos time) noexcept {
-  return std::chrono::sys_seconds(std::chrono::floor<std::chrono::seconds>(nanoseconds(time)));
+absl::Time whole_seconds(Nanos time) noexcept {
+  return absl::FromUnixSeconds(std::chrono::floor<std::chrono::seconds>(nanoseconds(time)).count());
+}
+
+WallTime wall_time_of(absl::Time time) noexcept {
+  return WallTime(std::chrono::seconds(absl::ToUnixSeconds(time)));
 }
 
 std::optional<Firing> one_period_after(Nanos after, nanoseconds period) noexcept {
@@ -29,7 +34,7 @@ std::optional<Firing> one_period_after(Nanos after, nanoseconds period) noexcept
 
 struct Schedule::Parsed {
   Recurrence recurrence;
-  cctz::time_zone zone;
+  Zone zone;
   std::string zone_name;
 };
 
@@ -37,11 +42,12 @@ Schedule::Schedule(std::shared_ptr<const Parsed> parsed) noexcept : parsed_(std:
 
 Schedule Schedule::parse(std::string_view expression, std::string_view zone) {
   const Expression parsed = parse_expression(expression);
-  const bool local = !parsed.zone && zone.empty();
   Token name = parsed.zone.value_or(Token{zone});
   name.trim();
-  return Schedule(std::make_shared<const Parsed>(
-      Parsed{parsed.recurrence, local ? load_local_zone() : load_named_zone(name), std::string(name.text)}));
+  const Zone rules = parsed.zone    ? load_prefix_zone(name)
+                     : zone.empty() ? load_local_zone()
+                                    : load_named_zone(name);
+  return Schedule(std::make_shared<const Parsed>(Parsed{parsed.recurrence, rules, std::string(name.text)}));
 }
 
 std::optional<WallTime> Schedule::next(AnyWallTime after) const noexcept {
@@ -55,7 +61,22 @@ std::optional<Firing> Schedule::next_firing(AnyWallTime after) const noexcept {
   const auto found =
       first_occurrence(*pattern, parsed_->zone, whole_seconds(after.nanos()), whole_seconds(never));
   if (!found) return std::nullopt;
-  return Firing{.time = found->time, .moved = found->moved};
+  return Firing{.time = wall_time_of(found->time), .moved = found->moved};
+}
+
+std::chrono::seconds Schedule::utc_offset(AnyWallTime time) const noexcept {
+  return parsed_->zone.offset_at(whole_seconds(time.nanos()));
+}
+
+std::optional<Firing> Schedule::from_local(std::chrono::local_seconds time) const noexcept {
+  constexpr std::int64_t beyond_wall_time = std::int64_t{1} << 34;  // keeps the sum below from overflowing
+  const std::int64_t count =
+      std::clamp<std::int64_t>(time.time_since_epoch().count(), -beyond_wall_time, beyond_wall_time);
+  const auto found = parsed_->zone.lookup(absl::CivilSecond(1970) + count);
+  const bool skipped = found.kind == absl::TimeZone::TimeInfo::SKIPPED;
+  const absl::Time instant = skipped ? found.trans : found.pre;
+  if (instant <= whole_seconds(long_ago) || instant > whole_seconds(never)) return std::nullopt;
+  return Firing{.time = wall_time_of(instant), .moved = skipped};
 }
 
 std::string_view Schedule::zone() const noexcept { return parsed_->zone_name; }

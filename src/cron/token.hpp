@@ -13,6 +13,7 @@
 namespace horolog::cron {
 
 inline constexpr std::string_view digits = "0123456789";
+inline constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 [[nodiscard]] bool equal_ignoring_case(std::string_view a, std::string_view b) noexcept;
 

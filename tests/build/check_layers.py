@@ -20,8 +20,8 @@ SYSTEMS = {"linux", "posix"}
 # Headers that are neither ours nor the standard library's.
 FOREIGN = {
     "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*",
-    "cron": r"cctz/.*",
-    "cli": r"CLI/.*|nlohmann/.*|cctz/.*|unistd\.h|sys/utsname\.h",  # a program has a terminal and a machine
+    "cron": r"absl/time/.*",
+    "cli": r"CLI/.*|nlohmann/.*|absl/time/.*|unistd\.h|sys/utsname\.h",  # a program has a terminal and a machine
 }
 
 

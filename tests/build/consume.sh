@@ -58,6 +58,6 @@ case $route in
     git -C "$work/origin" add .
     git -C "$work/origin" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm tree
     consume_with_cmake -DHOROLOG_GIT_URL="file://$work/origin" "${quickly[@]}" \
-      -DCMAKE_DISABLE_FIND_PACKAGE_{liburing,cctz,CLI11}=ON
+      -DCMAKE_DISABLE_FIND_PACKAGE_{liburing,absl,CLI11}=ON
     ;;
 esac

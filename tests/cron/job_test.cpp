@@ -41,11 +41,11 @@ class Watched {
 
  private:
   void record(WallTime due) {
-    calls_ += cctz::format(calls_.empty() ? "%H:%M" : " %H:%M", due, zone_);
-    if (due != sim.wall_now()) calls_ += cctz::format("@%H:%M", sim.wall_now(), zone_);
+    calls_ += absl::FormatTime(calls_.empty() ? "%H:%M" : " %H:%M", absl::FromChrono(due), zone_);
+    if (due != sim.wall_now()) calls_ += absl::FormatTime("@%H:%M", absl::FromChrono(sim.wall_now()), zone_);
   }
 
-  cctz::time_zone zone_;
+  absl::TimeZone zone_;
   std::string calls_;
 };
 

@@ -13,18 +13,18 @@
 
 using namespace horolog;
 using namespace horolog::test;
-using cctz::civil_day;
-using cctz::civil_minute;
+using absl::CivilDay;
+using absl::CivilMinute;
 using std::chrono::sys_seconds;
 
 namespace {
 
-int weekday_of(civil_day day) { return (static_cast<int>(cctz::get_weekday(day)) + 1) % 7; }
-bool same_month(civil_day a, civil_day b) { return a.month() == b.month(); }
-bool is_workday(civil_day day) { return weekday_of(day) % 6 != 0; }
-civil_day last_of_month(civil_day day) { return civil_day(cctz::civil_month(day) + 1) - 1; }
+int weekday_of(CivilDay day) { return (static_cast<int>(absl::GetWeekday(day)) + 1) % 7; }
+bool same_month(CivilDay a, CivilDay b) { return a.month() == b.month(); }
+bool is_workday(CivilDay day) { return weekday_of(day) % 6 != 0; }
+CivilDay last_of_month(CivilDay day) { return CivilDay(absl::CivilMonth(day) + 1) - 1; }
 
-civil_day workday_nearest(civil_day day) {
+CivilDay workday_nearest(CivilDay day) {
   for (const int distance : {0, -1, 1, -2}) {
     if (same_month(day + distance, day) && is_workday(day + distance)) return day + distance;
   }
@@ -33,7 +33,7 @@ civil_day workday_nearest(civil_day day) {
 
 struct Term {
   std::string text;
-  std::function<bool(civil_minute)> matches;
+  std::function<bool(CivilMinute)> matches;
 
   [[nodiscard]] bool starred() const { return text.front() == '*'; }
 };
@@ -45,17 +45,17 @@ struct Model {
     return minute.text + " " + hour.text + " " + day.text + " " + month.text + " " + weekday.text;
   }
 
-  [[nodiscard]] bool matches(civil_minute time) const {
+  [[nodiscard]] bool matches(CivilMinute time) const {
     if (!minute.matches(time) || !hour.matches(time) || !month.matches(time)) return false;
     return day.starred() || weekday.starred() ? day.matches(time) && weekday.matches(time)
                                               : day.matches(time) || weekday.matches(time);
   }
 
   // `clock` holds the local time of successive minutes. Returns the indices at which the schedule fires.
-  [[nodiscard]] std::vector<std::size_t> watch(const std::vector<civil_minute>& clock) const {
+  [[nodiscard]] std::vector<std::size_t> watch(const std::vector<CivilMinute>& clock) const {
     const bool fixed_time = !minute.starred() && !hour.starred();
     std::vector<std::size_t> firings;
-    civil_minute handled = clock.front();
+    CivilMinute handled = clock.front();
     for (std::size_t i = 1; i < clock.size(); ++i) {
       if (!fixed_time || std::abs(clock[i] - clock[i - 1] - 1) >= 180) handled = clock[i] - 1;
       bool fires = false;
@@ -75,16 +75,16 @@ class Generator {
   }
 
   // Leans towards `focus`, or most schedules would have nothing to do near the change under test.
-  Model model(civil_minute focus) {
-    const civil_day date(focus);
+  Model model(CivilMinute focus) {
+    const CivilDay date(focus);
     return {list([&] {
-              return numbers(0, 59, focus.minute(), [](civil_minute t, int n) { return t.minute() == n; });
+              return numbers(0, 59, focus.minute(), [](CivilMinute t, int n) { return t.minute() == n; });
             }),
             list([&] {
-              return numbers(0, 23, focus.hour(), [](civil_minute t, int n) { return t.hour() == n; });
+              return numbers(0, 23, focus.hour(), [](CivilMinute t, int n) { return t.hour() == n; });
             }),
             mostly_any([&] { return day(date); }), mostly_any([&] {
-              return numbers(1, 12, date.month(), [](civil_minute t, int n) { return t.month() == n; });
+              return numbers(1, 12, date.month(), [](CivilMinute t, int n) { return t.month() == n; });
             }),
             mostly_any([&] { return weekday(date); })};
   }
@@ -95,14 +95,14 @@ class Generator {
     if (between(0, 2) != 0) return first;
     const Term rest = list(item);
     return {first.text + "," + rest.text,
-            [first, rest](civil_minute t) { return first.matches(t) || rest.matches(t); }};
+            [first, rest](CivilMinute t) { return first.matches(t) || rest.matches(t); }};
   }
 
   Term mostly_any(const std::function<Term()>& item) {
-    return between(0, 1) == 0 ? list(item) : Term{"*", [](civil_minute) { return true; }};
+    return between(0, 1) == 0 ? list(item) : Term{"*", [](CivilMinute) { return true; }};
   }
 
-  Term numbers(int min, int max, int focus, bool (*is)(civil_minute, int)) {
+  Term numbers(int min, int max, int focus, bool (*is)(CivilMinute, int)) {
     int first = between(0, 3) == 0 ? between(min, max) : std::clamp(focus + between(-1, 1), min, max);
     int last = between(first, max);
     const int step = between(0, 1) == 0 ? 1 : between(2, max);
@@ -114,48 +114,48 @@ class Generator {
       case 2: last = max, text += step_text; break;
       default: last = first;
     }
-    return {text, [=](civil_minute t) {
+    return {text, [=](CivilMinute t) {
               bool found = false;
               for (int n = first; n <= last && !found; n += step) found = is(t, n);
               return found;
             }};
   }
 
-  static Term on_dates(const std::string& text, const std::function<bool(civil_day)>& matches) {
-    return {text, [matches](civil_minute t) { return matches(civil_day(t)); }};
+  static Term on_dates(const std::string& text, const std::function<bool(CivilDay)>& matches) {
+    return {text, [matches](CivilMinute t) { return matches(CivilDay(t)); }};
   }
 
-  Term day(civil_day focus) {
+  Term day(CivilDay focus) {
     const int n = std::clamp(focus.day() + between(-1, 1), 1, 31);
     const int back = std::clamp(last_of_month(focus).day() - n, 1, 30);
     switch (between(0, 7)) {
-      case 0: return on_dates("L", [](civil_day d) { return d == last_of_month(d); });
+      case 0: return on_dates("L", [](CivilDay d) { return d == last_of_month(d); });
       case 1:
         return on_dates("L-" + std::to_string(back),
-                        [=](civil_day d) { return d + back == last_of_month(d); });
-      case 2: return on_dates("LW", [](civil_day d) { return d == workday_nearest(last_of_month(d)); });
+                        [=](CivilDay d) { return d + back == last_of_month(d); });
+      case 2: return on_dates("LW", [](CivilDay d) { return d == workday_nearest(last_of_month(d)); });
       case 3:
-        return on_dates(std::to_string(n) + "W", [=](civil_day d) {
-          return n <= last_of_month(d).day() && d == workday_nearest(civil_day(d.year(), d.month(), n));
+        return on_dates(std::to_string(n) + "W", [=](CivilDay d) {
+          return n <= last_of_month(d).day() && d == workday_nearest(CivilDay(d.year(), d.month(), n));
         });
-      default: return numbers(1, 31, focus.day(), [](civil_minute t, int value) { return t.day() == value; });
+      default: return numbers(1, 31, focus.day(), [](CivilMinute t, int value) { return t.day() == value; });
     }
   }
 
-  Term weekday(civil_day focus) {
+  Term weekday(CivilDay focus) {
     const int n = weekday_of(focus) + between(0, 1);
     const int week = between(1, 5);
     switch (between(0, 3)) {
       case 0:
         return on_dates(std::to_string(n) + "L",
-                        [=](civil_day d) { return weekday_of(d) == n % 7 && !same_month(d, d + 7); });
+                        [=](CivilDay d) { return weekday_of(d) == n % 7 && !same_month(d, d + 7); });
       case 1:
-        return on_dates(std::to_string(n) + "#" + std::to_string(week), [=](civil_day d) {
+        return on_dates(std::to_string(n) + "#" + std::to_string(week), [=](CivilDay d) {
           return weekday_of(d) == n % 7 && d.day() > 7 * (week - 1) && d.day() <= 7 * week;
         });
       default:
         return numbers(0, 7, n,
-                       [](civil_minute t, int value) { return weekday_of(civil_day(t)) == value % 7; });
+                       [](CivilMinute t, int value) { return weekday_of(CivilDay(t)) == value % 7; });
     }
   }
 
@@ -172,16 +172,16 @@ constexpr int schedules = 4;
 // Checks random schedules from `reach` before `centre` to as long after it. Returns the number of firings.
 std::size_t compare_around(const char* zone_name, sys_seconds centre, std::chrono::minutes reach,
                            Generator& generate) {
-  const cctz::time_zone zone = zone_named(zone_name);
+  const absl::TimeZone zone = zone_named(zone_name);
   const auto instant = [&](std::size_t index) { return centre - reach + std::chrono::minutes(index); };
-  std::vector<civil_minute> clock;
+  std::vector<CivilMinute> clock;
   while (instant(clock.size()) <= centre + reach)
-    clock.emplace_back(cctz::convert(instant(clock.size()), zone));
+    clock.emplace_back(absl::ToCivilMinute(absl::FromChrono(instant(clock.size())), zone));
 
   std::size_t total = 0;
   for (int i = 0; i < schedules; ++i) {
-    const Model model =
-        generate.model(civil_minute(cctz::convert(centre - 1min, zone)) + generate.between(-60, 60));
+    const Model model = generate.model(absl::ToCivilMinute(absl::FromChrono(centre - 1min), zone) +
+                                       generate.between(-60, 60));
     const auto schedule = cron::Schedule::parse((i % 2 == 0 ? "" : "0 ") + model.text(), zone_name);
     std::vector<WallTime> expected;
     for (const std::size_t index : model.watch(clock)) expected.emplace_back(instant(index));
@@ -229,13 +229,14 @@ TEST_CASE("next agrees with a scan of every minute around awkward changes") {
   CAPTURE(seed());
   Generator generate(seed());
   for (const auto& [name, year] : years) {
-    const cctz::time_zone zone = zone_named(name);
-    sys_seconds time = cctz::convert(cctz::civil_second(year), zone);
+    const absl::TimeZone zone = zone_named(name);
+    absl::Time time = absl::FromCivil(absl::CivilSecond(year), zone);
     std::size_t firings = 0;
-    for (cctz::time_zone::civil_transition change;
-         zone.next_transition(time, &change) && (change.from - 1).year() == year;) {
-      time = zone.lookup(change.to).trans;
-      firings += compare_around(name, time, 26h, generate);
+    for (absl::TimeZone::CivilTransition change;
+         zone.NextTransition(time, &change) && (change.from - 1).year() == year;) {
+      time = zone.At(change.to).trans;
+      firings +=
+          compare_around(name, sys_seconds(std::chrono::seconds(absl::ToUnixSeconds(time))), 26h, generate);
     }
     CHECK_MESSAGE(firings > 0, std::string(name));
   }

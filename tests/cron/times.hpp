@@ -1,7 +1,7 @@
 // Times as text, so that cases and failures read as a calendar does.
 #pragma once
 
-#include <cctz/time_zone.h>
+#include <absl/time/time.h>
 
 #include <string>
 #include <string_view>
@@ -12,25 +12,25 @@
 
 namespace horolog::test {
 
-inline cctz::time_zone zone_named(std::string_view name) {
-  cctz::time_zone zone;
-  REQUIRE(cctz::load_time_zone(std::string(name), &zone));
+inline absl::TimeZone zone_named(std::string_view name) {
+  absl::TimeZone zone;
+  REQUIRE(absl::LoadTimeZone(std::string(name), &zone));
   return zone;
 }
 
 // From "2026-03-08 03:00-04" or "2026-03-08 07:00:00.5"; with no offset it is UTC.
 inline WallTime at(const std::string& text) {
-  WallTime time;
+  absl::Time time;
   for (const char* layout :
        {"%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M%Ez", "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%dT%H:%M:%E*S%Ez"}) {
-    if (cctz::parse(layout, text, cctz::utc_time_zone(), &time)) return time;
+    if (absl::ParseTime(layout, text, &time, nullptr)) return absl::ToChronoTime(time);
   }
   FAIL("not a time: ", text);
-  return time;
+  return {};
 }
 
 inline std::string show(WallTime time, std::string_view zone = "UTC") {
-  return cctz::format("%Y-%m-%dT%H:%M:%E*S%Ez", time, zone_named(zone));
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*S%Ez", absl::FromChrono(time), zone_named(zone));
 }
 
 }  // namespace horolog::test

@@ -40,8 +40,14 @@ class HOROLOG_EXPORT Schedule {
   [[nodiscard]] std::optional<WallTime> next(AnyWallTime after) const noexcept;
   [[nodiscard]] std::optional<Firing> next_firing(AnyWallTime after) const noexcept;
 
-  // The name of the zone in force; empty for the local one.
+  // The zone in force, as it was given; empty for the local one.
   [[nodiscard]] std::string_view zone() const noexcept;
+  // How far the zone's clocks are ahead of UTC at that instant.
+  [[nodiscard]] std::chrono::seconds utc_offset(AnyWallTime time) const noexcept;
+  // When the zone's clocks first show that time, or the end of the gap if they skip it. Nothing if that is
+  // before September 1677 or after April 2262.
+  [[nodiscard]] std::optional<Firing> from_local(std::chrono::local_seconds time) const noexcept;
+
   // The period of an @every schedule; nothing for a calendar one.
   [[nodiscard]] std::optional<std::chrono::nanoseconds> period() const noexcept;
   // Whether it names times of day: a calendar schedule whose minute and hour do not begin with `*`.

@@ -1,0 +1,19 @@
+// Finds time zones strictly. Abseil alone would open any path it is given, and take UTC for an unknown $TZ.
+// All of these throw ParseError.
+#pragma once
+
+#include "cron/token.hpp"
+#include "cron/zone.hpp"
+
+namespace horolog::cron {
+
+// A name from the zone database.
+[[nodiscard]] Zone load_named_zone(Token name);
+
+// What follows TZ= or CRON_TZ= in an expression: a name, or a POSIX rule.
+[[nodiscard]] Zone load_prefix_zone(Token text);
+
+// The TZ variable, which holds a name, a POSIX rule or a path; without it, /etc/localtime.
+[[nodiscard]] Zone load_local_zone();
+
+}  // namespace horolog::cron
