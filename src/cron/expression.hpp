@@ -1,4 +1,4 @@
-// The outline of an expression: its zone prefix, its @ names and its number of fields.
+// The outline of an expression: its length, its characters, its zone prefix and its @ names.
 #pragma once
 
 #include <chrono>

@@ -14,6 +14,7 @@ const char* name_of(Field field) {
     case Field::day_of_month: return "day of month field";
     case Field::month: return "month field";
     case Field::weekday: return "weekday field";
+    case Field::year: return "year field";
     case Field::period: return "@every period";
     case Field::zone: return "time zone";
   }

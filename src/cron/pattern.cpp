@@ -1,5 +1,6 @@
 #include "cron/pattern.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 
@@ -56,10 +57,18 @@ unsigned first_weekday_of(absl::CivilMonth month) noexcept {
 
 }  // namespace
 
+std::optional<absl::civil_year_t> Years::first_from(absl::civil_year_t year) const noexcept {
+  for (year = std::max<absl::civil_year_t>(year, first); year <= last; ++year) {
+    if (years_[static_cast<std::size_t>(year - first)]) return year;
+  }
+  return std::nullopt;
+}
+
 Pattern::Pattern(const Fields& fields) noexcept
     : seconds_(fields.seconds),
       minutes_(fields.minutes),
       hours_(fields.hours),
+      years_(fields.years),
       fixed_time_(fields.fixed_time) {
   // By length: February twice, then the months of 30 and of 31 days.
   constexpr std::array months_of_length{bit(2), bit(2), bit(4) | bit(6) | bit(9) | bit(11),
@@ -78,11 +87,22 @@ Pattern::Pattern(const Fields& fields) noexcept
 
 std::optional<absl::CivilSecond> Pattern::first_from(absl::CivilSecond from) const noexcept {
   if (months_ == 0) return std::nullopt;
+  absl::CivilSecond match = first_in_any_year(from);
+  while (years_) {
+    const auto year = years_->first_from(match.year());
+    if (!year) return std::nullopt;
+    if (*year == match.year()) break;
+    match = first_in_any_year(absl::CivilSecond(*year));
+  }
+  return match;
+}
+
+absl::CivilSecond Pattern::first_in_any_year(absl::CivilSecond from) const noexcept {
   const absl::CivilMonth month(from);
   if (has(days_in(month), from.day())) {
-    if (const auto today = rest_of_day(from)) return today;
+    if (const auto today = rest_of_day(from)) return *today;
   }
-  return rest_of_day(first_day_from(month, from.day() + 1));
+  return *rest_of_day(first_day_from(month, from.day() + 1));
 }
 
 Bits Pattern::days_in(absl::CivilMonth month) const noexcept {

@@ -4,6 +4,8 @@
 #include <absl/time/civil_time.h>
 
 #include <array>
+#include <bitset>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -29,6 +31,20 @@ struct Weekdays {
   std::array<Bits, 5> nth{};  // #1 to #5
 };
 
+// A set of the years that Quartz and AWS can name.
+class Years {
+ public:
+  static constexpr int first = 1970;
+  static constexpr int last = 2199;
+
+  void add(int year) noexcept { years_[static_cast<std::size_t>(year - first)] = true; }
+  // The earliest one that is not before `year`.
+  [[nodiscard]] std::optional<absl::civil_year_t> first_from(absl::civil_year_t year) const noexcept;
+
+ private:
+  std::bitset<last - first + 1> years_;
+};
+
 struct Fields {
   Bits seconds = bit(0);
   Bits minutes = 0;
@@ -36,7 +52,8 @@ struct Fields {
   DaysOfMonth days;
   Bits months = 0;
   Weekdays weekdays;
-  bool either_day = false;  // one of the two day fields is enough
+  std::optional<Years> years;  // nothing means every year
+  bool either_day = false;     // one of the two day fields is enough
   bool fixed_time = false;
 };
 
@@ -44,13 +61,14 @@ class Pattern {
  public:
   explicit Pattern(const Fields& fields) noexcept;
 
-  // The first match at or after `from`. Nothing only if the date is impossible.
+  // The first match at or after `from`. Nothing if the date is impossible, or its years are over.
   [[nodiscard]] std::optional<absl::CivilSecond> first_from(absl::CivilSecond from) const noexcept;
   [[nodiscard]] bool fixed_time() const noexcept { return fixed_time_; }
 
  private:
   static constexpr int shortest_month = 28;
 
+  [[nodiscard]] absl::CivilSecond first_in_any_year(absl::CivilSecond from) const noexcept;
   [[nodiscard]] Bits days_in(absl::CivilMonth month) const noexcept;
   [[nodiscard]] absl::CivilDay first_day_from(absl::CivilMonth month, int day) const noexcept;
   [[nodiscard]] std::optional<absl::CivilSecond> rest_of_day(absl::CivilSecond from) const noexcept;
@@ -61,6 +79,7 @@ class Pattern {
   Bits months_ = 0;  // only those in which a day can match
   // A month's matching days depend only on its length and its first weekday, so all 28 kinds are tabulated.
   std::array<std::array<std::uint32_t, 7>, 4> days_{};
+  std::optional<Years> years_;
   bool fixed_time_;
 };
 

@@ -15,17 +15,19 @@ struct Unit {
   Duration size;
 };
 
-constexpr std::array<Unit, 6> units{
-    {{"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}};
+constexpr std::array<Unit, 7> units{
+    {{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}};
 
 [[noreturn]] void refuse(Token token, const std::string& cause) {
-  token.refuse(Field::period, cause + "; use numbers with the units h, m, s, ms, us or ns, as in 1h30m");
+  token.refuse(Field::period, cause + "; use numbers with the units d, h, m, s, ms, us or ns, as in 1h30m");
 }
 
-// Letter case matters here, since 1M could well be meant as a month.
-Nanos parse_unit(Token name) {
+Nanos parse_unit(Token name, bool is_first) {
+  // After days or hours, as in 1H30M, it can only be minutes.
+  if (name.text == "M" && is_first)
+    refuse(name, "\"M\" could be months, which are not a unit, or minutes, which are m");
   for (const Unit& unit : units) {
-    if (name.text == unit.name) return unit.size.nanos();
+    if (name.is(unit.name)) return unit.size.nanos();
   }
   refuse(name, name.empty() ? "a unit is missing" : name.quoted() + " is not a unit");
 }
@@ -44,14 +46,14 @@ Nanos fraction_of(Nanos unit, Token decimals) {
 }
 
 // Cuts a number and its unit off the front.
-Nanos take_term(Token& rest) {
+Nanos take_term(Token& rest, bool is_first) {
   const Token start = rest;
   const Token whole = rest.take_while(digits);
   const Token decimals = rest.drop_prefix(".") ? rest.take_while(digits) : Token{};
   if (whole.empty() && decimals.empty()) {
     refuse(start, start.empty() ? "the period is missing" : start.quoted() + " does not begin with a number");
   }
-  const Nanos unit = parse_unit(rest.take_until(".0123456789"));
+  const Nanos unit = parse_unit(rest.take_until(".0123456789"), is_first);
   const Nanos count = whole.number().value_or(0);
   return count > never / unit ? never : saturating_add(count * unit, fraction_of(unit, decimals));
 }
@@ -62,7 +64,7 @@ std::chrono::nanoseconds parse_period(Token period) {
   Nanos sum = 0;
   Token rest = period;
   do {
-    sum = saturating_add(sum, take_term(rest));
+    sum = saturating_add(sum, take_term(rest, rest.column == period.column));
   } while (!rest.empty());
   if (sum == 0) period.refuse(Field::period, period.quoted() + " is no time at all; use a period above zero");
   if (sum == never) period.refuse(Field::period, period.quoted() + " is too long; use at most 292 years");

@@ -36,6 +36,13 @@ std::optional<std::int64_t> Token::number() const noexcept {
   return value;
 }
 
+std::vector<Token> Token::words() const {
+  std::vector<Token> found;
+  Token rest = *this;
+  for (rest.trim(); !rest.empty(); rest.trim()) found.push_back(rest.take_until(" \t"));
+  return found;
+}
+
 Token Token::take(std::size_t size) noexcept {
   const Token front{text.substr(0, size), column};
   text.remove_prefix(front.text.size());

@@ -5,8 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <horolog/cron/parse_error.hpp>
 
@@ -32,6 +34,9 @@ struct Token {
   // The value, if this is all digits. One too large for the type gives its maximum.
   [[nodiscard]] std::optional<std::int64_t> number() const noexcept;
 
+  // The pieces between its blanks.
+  [[nodiscard]] std::vector<Token> words() const;
+
   // These cut a piece off the front and return it.
   Token take(std::size_t size) noexcept;
   Token take_while(std::string_view any_of) noexcept { return take(text.find_first_not_of(any_of)); }
@@ -46,5 +51,7 @@ struct Token {
 
   [[noreturn]] void refuse(Field field, std::string_view cause) const;
 };
+
+using Words = std::span<const Token>;
 
 }  // namespace horolog::cron

@@ -57,7 +57,8 @@ TEST_CASE("an error gives the field and the column and the cause and what is val
 TEST_CASE("expressions as people type them mean what clean ones do") {
   for (const std::string typed :
        {"5 4 * MAR-MAY SAT", "  5   4 * mar-May sat ", "\t5\t4 \t*\t3-5\t6\r\n", "05 004 ? 03-5 Sat\n",
-        "0 5 4 * MAR,APR,MAY 6\r", " cron_tz=UTC\t5 4 * 3-5 6"}) {
+        "0 5 4 * MAR,APR,MAY 6\r", " cron_tz=UTC\t5 4 * 3-5 6", "5 4 * march-MAY Saturday",
+        "5 4 * March,april saturday#1", "\ufeff5 4 * 3 6", " Cron ( 5\t4 ? mar 7 * )\r\n"}) {
     CAPTURE(typed);
     CHECK(first_firing(typed, "UTC") == "2025-03-01T04:05:00+00:00");
   }
@@ -71,7 +72,7 @@ TEST_CASE("a bad value names its field") {
   refused("* * 0 * *", Field::day_of_month, 5, "use 1-31");
   refused("* * * 1-13 *", Field::month, 9, "use 1-12 or JAN-DEC");
   refused("* * * * 8", Field::weekday, 9, "use 0-7 or SUN-SAT");
-  refused("* * * JUNE *", Field::month, 7, "\"JUNE\" is not a valid value");
+  refused("* * * JANU *", Field::month, 7, "\"JANU\" is not a valid value");
   refused("* * * MON *", Field::month, 7, "not a valid value");
   refused("+5 * * * *", Field::minute, 1, "not a valid value");
   refused("-5 * * * *", Field::minute, 1, "sign");
@@ -96,6 +97,54 @@ TEST_CASE("a bad list or range or step is refused") {
   refused("* * * */FEB *", Field::month, 9, "not a step");
 }
 
+TEST_CASE("a step that would have to carry over suggests a period") {
+  refused("*/90 * * * *", Field::minute, 3, "@every 90m");
+  refused("5/61 * * * * *", Field::second, 3, "@every 61s");
+  refused("0 0-23/25 * * *", Field::hour, 8, "@every 25h");
+  refused("0 0/90 * * * ? *", Field::minute, 5, "@every 90m");
+  refused("cron(0 */36 * * ? *)", Field::hour, 10, "@every 36h");
+  refused("*/99999999999999999999 * * * *", Field::minute, 3, "is above 60");
+  CHECK(first_firing("*/60 */60 */24 * * *", "UTC") == "2025-01-02T00:00:00+00:00");
+}
+
+TEST_CASE("a numbered weekday that Quartz and Spring read differently is refused with both names") {
+  refused("0 15 10 ? * 6L", Field::weekday, 13,
+          R"("SATL" if it is from Spring or cron, or "FRIL" if it is from Quartz)");
+  refused("0 0 9 ? * 2-6", Field::weekday, 11, R"("TUE-SAT" if it is from Spring or cron, or "MON-FRI")");
+  refused("0 0 9 ? * MON,7#3,1/2", Field::weekday, 11,
+          R"("MON,SUN#3,MON/2" if it is from Spring or cron, or "MON,SAT#3,SUN/2")");
+  refused("0 0 9 ? * 0-7", Field::weekday, 11,
+          R"("SUN-SAT" if it is from Spring or cron, since Quartz has no day 0)");
+  refused("0 0 9 ? * 8", Field::weekday, 11, "out of range");
+  for (const char* clear : {"0 0 9 ? * FRI#1", "0 0 9 ? * */5", "0 0 9 * * 5", "0 9 ? * 5"}) {
+    CHECK(first_firing(clear, "UTC") == "2025-01-03T09:00:00+00:00");
+  }
+}
+
+TEST_CASE("faults in the forms with a year are named") {
+  refused("0 0 12 * * ? 27", Field::year, 14, "1970-2199");
+  refused("0 0 12 * * ? 2200", Field::year, 14, "out of range");
+  refused("0 0 12 * * ? 2030-2027", Field::year, 14, "runs backwards");
+  refused("0 12 ? * * MON", Field::year, 12, "end with the year");
+  refused("0 0 12 ? * 0 *", Field::weekday, 12, "1-7 from Sunday");
+  refused("0 0 12 ? * FRY *", Field::weekday, 12, "not a valid value");
+  refused("0 0 12 13 * FRI *", Field::weekday, 13, "not both");
+  refused("0 24 * * ? *", Field::hour, 3, "out of range");
+  refused("cron(0 2 * * *)", Field::expression, 6, "there are 5 fields; AWS's cron(...) has 6");
+  refused("cron()", Field::expression, 6, "there are 0 fields");
+  refused("cron(0 2 * * ? *", Field::expression, 17, "must be closed");
+  refused("0 0 12 * * ? * backup", Field::expression, 16, "crontab line");
+}
+
+TEST_CASE("a form that is not read is named") {
+  for (const char* systemd : {"*-*-* 02:00:00", "Mon..Fri 09:00", "Sat,Sun *-*-1..7 18:00 UTC", "*:0/15",
+                              "daily", "2027-03-05", "*-01", "OnCalendar=weekly"}) {
+    refused(systemd, Field::expression, 1, "systemd calendar expression");
+  }
+  refused("rate(5 minutes)", Field::expression, 1, "AWS rate expression; use @every");
+  refused("\"0 2 * * *\"", Field::expression, 1, "leave the quotes out");
+}
+
 TEST_CASE("the special day forms stand alone") {
   refused("? * * * *", Field::minute, 1, "whole day of month or weekday field");
   refused("* * ?,1 * *", Field::day_of_month, 5, "whole");
@@ -115,8 +164,7 @@ TEST_CASE("the special day forms stand alone") {
 TEST_CASE("a wrong number of fields is explained") {
   refused("", Field::expression, 1, "the schedule is missing");
   refused("* * * *", Field::expression, 8, "there are 4 fields; use 5");
-  refused("0 0 12 * * ? 2027", Field::expression, 14, "there is no year field");
-  refused("* * * * * * *", Field::expression, 13, "seventh field");
+  refused("* * * * * * * *", Field::expression, 15, "there are 8 fields; use 5");
 }
 
 TEST_CASE("a pasted crontab line is recognised") {
@@ -143,6 +191,9 @@ TEST_CASE("an @ name must have a next time") {
 
 TEST_CASE("a period is exact") {
   CHECK(period_of("1h30m") == 90min);
+  CHECK(period_of("1d") == 24h);
+  CHECK(period_of("1.5d12h") == 48h);
+  CHECK(period_of("1D1H30M5S") == 25h + 30min + 5s);
   CHECK(period_of("1.5h") == 90min);
   CHECK(period_of(".25s0h") == 250ms);
   CHECK(period_of("1h2m3s4ms5us6ns") == 1h + 2min + 3s + 4ms + 5us + 6ns);
@@ -153,8 +204,8 @@ TEST_CASE("a period is exact") {
 TEST_CASE("a bad period is refused") {
   refused("@every", Field::period, 7, "the period is missing");
   refused("@every 90", Field::period, 10, "a unit is missing");
-  refused("@every 1d", Field::period, 9, "h, m, s, ms, us or ns");
-  refused("@every 1M", Field::period, 9, "not a unit");
+  refused("@every 1w", Field::period, 9, "d, h, m, s, ms, us or ns");
+  refused("@every 1M", Field::period, 9, "could be months");
   refused("@every -1s", Field::period, 8, "does not begin with a number");
   refused("@every 1h 30m", Field::period, 11, "one word");
   refused("@every 0h0s", Field::period, 8, "above zero");

@@ -21,6 +21,7 @@ enum class Field {
   weekday,
   period,  // of @every
   zone,
+  year,  // of Quartz's and AWS's forms
 };
 
 class HOROLOG_EXPORT ParseError : public std::invalid_argument {
