@@ -2,5 +2,6 @@
 #pragma once
 
 #include <horolog/cron/job.hpp>
+#include <horolog/cron/job_options.hpp>
 #include <horolog/cron/parse_error.hpp>
 #include <horolog/cron/schedule.hpp>

@@ -1,10 +1,12 @@
-// What a calendar job does each time it looks at the clock: the rules for missed firings and clock steps.
+// What a job does each time it looks at the clock: the rules for missed firings and clock steps.
 // It reads no clock and knows no timer.
 #pragma once
 
 #include <optional>
 
+#include <horolog/cron/job_options.hpp>
 #include <horolog/cron/schedule.hpp>
+#include <horolog/time/cadence.hpp>
 
 namespace horolog::cron {
 
@@ -14,26 +16,52 @@ struct Reading {
   Nanos steady;
 };
 
-class Agenda {
- public:
-  Agenda(const Schedule& schedule, Duration grace, Reading start) noexcept;
+// What becomes of the firings that have come due.
+struct Verdict {
+  std::optional<Skipped> too_late{};
+  std::optional<Skipped> merged{};
+  std::optional<WallTime> call{};  // the due time that the callback gets
+};
 
-  // The next firing, or `never`.
+class CalendarAgenda {
+ public:
+  CalendarAgenda(const Schedule& schedule, const JobOptions& options, Reading start) noexcept;
+
+  // The next firing, or `never`. It lies in the past if there is one to make up.
   [[nodiscard]] Nanos due() const noexcept { return due_; }
 
-  // Moves on to `now`, and returns the due time of the call to make, if any. It must be called after each
-  // step of the wall clock, and is harmless at any other time.
-  [[nodiscard]] std::optional<WallTime> take(Reading now) noexcept;
+  // Moves on to `now`. It must be called after each step of the wall clock, and is harmless at any other
+  // time.
+  [[nodiscard]] Verdict take(Reading now) noexcept;
 
  private:
   [[nodiscard]] Nanos first_after(Nanos time) const noexcept;
-  [[nodiscard]] bool note_large_step_back(Reading now) noexcept;
+  [[nodiscard]] Nanos last_between(Nanos firing, Nanos limit) const noexcept;
+  [[nodiscard]] bool must_follow_step_back(Reading now) noexcept;
 
   Schedule schedule_;
   Nanos grace_;
+  std::optional<Nanos> stored_;  // the caller's last due time
   Reading last_;
-  Nanos furthest_;  // the latest time that the wall clock has shown since its last large step back
+  Nanos furthest_;  // the latest time that the wall clock has shown since the job last followed it back
   Nanos due_;
+};
+
+// The same for @every, whose ticks come from a Ticker with Missed::skip.
+class PeriodAgenda {
+ public:
+  PeriodAgenda(Duration period, const JobOptions& options, Reading start) noexcept;
+
+  [[nodiscard]] Duration period() const noexcept { return period_; }
+  // Nothing if it is simply one period after the start.
+  [[nodiscard]] std::optional<TimePoint> first_tick() const noexcept { return first_tick_; }
+
+  [[nodiscard]] Verdict take(Tick tick, Reading now) const noexcept;
+
+ private:
+  Duration period_;
+  Nanos grace_;
+  std::optional<TimePoint> first_tick_;
 };
 
 }  // namespace horolog::cron

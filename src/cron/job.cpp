@@ -1,6 +1,7 @@
 #include <horolog/cron/job.hpp>
 
 #include <atomic>
+#include <functional>
 
 #include <horolog/sched/timeline.hpp>
 #include <horolog/ticker.hpp>
@@ -10,16 +11,74 @@
 
 namespace horolog {
 
-// The user's callback belongs to the runner's timer, which keeps it alive until it returns. It runs last,
-// since it may destroy the runner.
 class detail::JobRunner {
  public:
+  using SkipHandler = std::function<void(const cron::Skipped&)>;
+
+  JobRunner(Scheduler& scheduler, std::unique_ptr<JobCallback> callback, SkipHandler on_skip)
+      : clocks_(scheduler.timeline().shared_from_this()),
+        handlers_(std::make_shared<Handlers>(std::move(callback), std::move(on_skip))) {}
   virtual ~JobRunner() = default;
 
   virtual void start() = 0;
-  virtual bool stop() noexcept = 0;
-  virtual bool stop_and_wait() noexcept = 0;
   [[nodiscard]] virtual Nanos next_due() const noexcept = 0;
+
+  bool stop() noexcept {
+    handlers_->stopped = true;
+    return stop_timer();
+  }
+
+  bool stop_and_wait() noexcept {
+    const bool was_pending = stop();
+    wait_for_timer();
+    return was_pending;
+  }
+
+ protected:
+  [[nodiscard]] const Timeline& clocks() const noexcept { return *clocks_; }
+
+  // The wall clock is read first, so that a wall time that is carried over to the other clock is never early.
+  [[nodiscard]] cron::Reading read_clocks() const noexcept {
+    return {.wall = clocks_->wall_now(), .steady = clocks_->now()};
+  }
+
+  // This must be the last thing that a timer's callback does, since the user's code may destroy the runner.
+  void deliver(const cron::Verdict& verdict) const {
+    const std::shared_ptr<Handlers> handlers = handlers_;
+    try {
+      handlers->report(verdict.too_late);
+      handlers->report(verdict.merged);
+    } catch (...) {
+      handlers->call(verdict.call);  // a failed report must not cost the run
+      throw;
+    }
+    handlers->call(verdict.call);
+  }
+
+ private:
+  // The user's code. One handler may end the job, and the next must then not be called.
+  struct Handlers {
+    Handlers(std::unique_ptr<JobCallback> given_callback, SkipHandler given_on_skip)
+        : callback(std::move(given_callback)), on_skip(std::move(given_on_skip)) {}
+
+    void report(const std::optional<cron::Skipped>& skipped) const {
+      if (skipped && on_skip && !stopped) on_skip(*skipped);
+    }
+
+    void call(std::optional<WallTime> due) const {
+      if (due && !stopped) callback->call(*due);
+    }
+
+    std::unique_ptr<JobCallback> callback;
+    SkipHandler on_skip;
+    std::atomic<bool> stopped = false;  // any thread may set it
+  };
+
+  virtual bool stop_timer() noexcept = 0;
+  virtual void wait_for_timer() noexcept = 0;
+
+  std::shared_ptr<Timeline> clocks_;
+  std::shared_ptr<Handlers> handlers_;
 };
 
 namespace cron {
@@ -29,42 +88,29 @@ using Callback = std::unique_ptr<detail::JobCallback>;
 
 class CalendarRunner final : public detail::JobRunner {
  public:
-  CalendarRunner(Scheduler& scheduler, const Schedule& schedule, Duration grace, Callback callback)
-      : clocks_(scheduler.timeline().shared_from_this()),
+  CalendarRunner(Scheduler& scheduler, const Schedule& schedule, JobOptions options, Callback callback)
+      : JobRunner(scheduler, std::move(callback), std::move(options.on_skip)),
         made_at_(read_clocks()),
-        agenda_(schedule, grace, made_at_),
+        agenda_(schedule, options, made_at_),
         due_(agenda_.due()),
-        timer_(
-            scheduler,
-            [this, callback = std::move(callback)] {
-              if (const auto due = take_and_rearm()) callback->call(*due);
-            },
-            OnClockStep::fire) {}
+        timer_(scheduler, [this] { deliver(take_and_rearm()); }, OnClockStep::fire) {}
 
   // Only a pending timer hears of a step. If the clock went back before then, the callback must look again.
   void start() override {
     arm();
-    if (clocks_->wall_now() < made_at_.wall) timer_.start_at(WallTime::min());
+    if (clocks().wall_now() < made_at_.wall) timer_.start_at(WallTime::min());
   }
 
-  bool stop() noexcept override {
-    const bool was_pending = due_.exchange(never) != never && !clocks_->ended();
+  [[nodiscard]] Nanos next_due() const noexcept override { return clocks().ended() ? never : due_.load(); }
+
+ private:
+  bool stop_timer() noexcept override {
+    const bool was_pending = due_.exchange(never) != never && !clocks().ended();
     timer_.stop();
     return was_pending;
   }
 
-  bool stop_and_wait() noexcept override {
-    const bool was_pending = stop();
-    timer_.stop_and_wait();
-    return was_pending;
-  }
-
-  [[nodiscard]] Nanos next_due() const noexcept override { return clocks_->ended() ? never : due_.load(); }
-
- private:
-  [[nodiscard]] Reading read_clocks() const noexcept {
-    return {.wall = clocks_->wall_now(), .steady = clocks_->now()};
-  }
+  void wait_for_timer() noexcept override { timer_.stop_and_wait(); }
 
   void arm() {
     if (agenda_.due() != never) timer_.start_at(to_wall_time(agenda_.due()));
@@ -73,47 +119,47 @@ class CalendarRunner final : public detail::JobRunner {
   // The timer is idle on entry, so a stop() from another thread may find nothing to cancel. If that stop
   // comes before the exchange below, the exchange fails and the timer is stopped here. A later one cancels
   // it.
-  std::optional<WallTime> take_and_rearm() {
+  Verdict take_and_rearm() {
     Nanos awaited = due_.load();
-    if (awaited == never) return std::nullopt;
-    const auto call = agenda_.take(read_clocks());
+    if (awaited == never) return {};
+    const Verdict verdict = agenda_.take(read_clocks());
     arm();
-    if (due_.compare_exchange_strong(awaited, agenda_.due())) return call;
+    if (due_.compare_exchange_strong(awaited, agenda_.due())) return verdict;
     timer_.stop();
-    return std::nullopt;
+    return {};
   }
 
-  std::shared_ptr<Timeline> clocks_;
   Reading made_at_;
-  Agenda agenda_;           // once started, only the timer's callback touches it
+  CalendarAgenda agenda_;   // once started, only the timer's callback touches it
   std::atomic<Nanos> due_;  // the agenda's, for other threads; `never` once the job has ended
   WallTimer timer_;
 };
 
 class PeriodRunner final : public detail::JobRunner {
  public:
-  PeriodRunner(Scheduler& scheduler, Duration period, Duration grace, Callback callback)
-      : clocks_(scheduler.timeline().shared_from_this()),
-        period_(period),
-        grace_(grace),
-        ticker_(scheduler, [this, callback = std::move(callback)](Tick tick) {
-          const Nanos late = time_until(clocks_->now(), AnyTimePoint(tick.due).nanos());
-          if (late <= grace_.nanos()) callback->call(to_wall_time(saturating_sub(clocks_->wall_now(), late)));
-        }) {}
+  PeriodRunner(Scheduler& scheduler, Duration period, JobOptions options, Callback callback)
+      : JobRunner(scheduler, std::move(callback), std::move(options.on_skip)),
+        agenda_(period, options, read_clocks()),
+        ticker_(scheduler, [this](Tick tick) { deliver(agenda_.take(tick, read_clocks())); }) {}
 
-  void start() override { ticker_.start(period_); }
-  bool stop() noexcept override { return ticker_.stop(); }
-  bool stop_and_wait() noexcept override { return ticker_.stop_and_wait(); }
+  void start() override {
+    if (const auto first = agenda_.first_tick()) {
+      ticker_.start_at(*first, agenda_.period());
+    } else {
+      ticker_.start(agenda_.period());
+    }
+  }
 
   [[nodiscard]] Nanos next_due() const noexcept override {
     const auto left = ticker_.remaining();
-    return left ? saturating_add(clocks_->wall_now(), left->count()) : never;
+    return left ? saturating_add(clocks().wall_now(), left->count()) : never;
   }
 
  private:
-  std::shared_ptr<Timeline> clocks_;
-  Duration period_;
-  Duration grace_;
+  bool stop_timer() noexcept override { return ticker_.stop(); }
+  void wait_for_timer() noexcept override { ticker_.stop_and_wait(); }
+
+  PeriodAgenda agenda_;
   Ticker ticker_;
 };
 
@@ -122,9 +168,9 @@ class PeriodRunner final : public detail::JobRunner {
 Job::Job(Callback callback, Scheduler& scheduler, const Schedule& schedule, JobOptions options) {
   if (options.grace.nanos() < 0) detail::throw_invalid_argument("a grace period must not be negative");
   if (const auto period = schedule.period()) {
-    runner_ = std::make_unique<PeriodRunner>(scheduler, *period, options.grace, std::move(callback));
+    runner_ = std::make_unique<PeriodRunner>(scheduler, *period, std::move(options), std::move(callback));
   } else {
-    runner_ = std::make_unique<CalendarRunner>(scheduler, schedule, options.grace, std::move(callback));
+    runner_ = std::make_unique<CalendarRunner>(scheduler, schedule, std::move(options), std::move(callback));
   }
   runner_->start();  // only now, since the callback may at once use this job from another thread
 }

@@ -5,11 +5,14 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include <horolog/cron.hpp>
+#include <horolog/runtime.hpp>
 #include <horolog/sim.hpp>
 
 #include "cron/times.hpp"
+#include "support/child.hpp"
 #include "support/driver.hpp"
 #include "support/wall_clock.hpp"
 
@@ -28,11 +31,15 @@ class Watched {
   Watched(const Schedule& schedule, const std::string& start, cron::JobOptions options = {})
       : zone_(zone_named(schedule.zone())) {
     sim.set_wall(at(start));
-    job.emplace(sim, schedule, [this](WallTime due) { record(due); }, options);
+    options.on_skip = [this](const cron::Skipped& skipped) { record(skipped); };
+    job.emplace(sim, schedule, [this](WallTime due) { record(due); }, std::move(options));
   }
 
   // Those since the last look: "02:30", or "02:30@05:00" for one that was due at 02:30 and came at 05:00.
   std::string calls() { return std::exchange(calls_, ""); }
+
+  // As "late 01:00-02:00 merged 04:00-04:00".
+  std::string skips() { return std::exchange(skips_, ""); }
 
   void step(std::chrono::nanoseconds by) { sim.set_wall(sim.wall_now() + by); }
 
@@ -45,7 +52,15 @@ class Watched {
     if (due != sim.wall_now()) calls_ += absl::FormatTime("@%H:%M", absl::FromChrono(sim.wall_now()), zone_);
   }
 
+  void record(const cron::Skipped& skipped) {
+    if (!skips_.empty()) skips_ += ' ';
+    skips_ += skipped.reason == cron::SkipReason::too_late ? "late" : "merged";
+    skips_ += absl::FormatTime(" %H:%M", absl::FromChrono(skipped.first), zone_);
+    skips_ += absl::FormatTime("-%H:%M", absl::FromChrono(skipped.last), zone_);
+  }
+
   absl::TimeZone zone_;
+  std::string skips_;
   std::string calls_;
 };
 
@@ -54,6 +69,14 @@ Schedule every_second() {
   std::string expression;
   SUBCASE("calendar") { expression = "* * * * * *"; }
   SUBCASE("@every") { expression = "@every 1s"; }
+  return utc(expression);
+}
+
+// Both fire on the hour, if the job starts or was last due on one.
+Schedule every_hour() {
+  std::string expression;
+  SUBCASE("calendar") { expression = "@hourly"; }
+  SUBCASE("@every") { expression = "@every 1h"; }
   return utc(expression);
 }
 
@@ -134,6 +157,152 @@ TEST_CASE("a wildcard job follows a clock that is set back") {
   CHECK(watched.calls() == "10:00");
   watched.sim.advance(90min);
   CHECK(watched.calls() == "09:30 10:00 10:30");
+}
+
+TEST_CASE("no job runs again after a step back of under a minute") {
+  for (const char* expression : {"@hourly", "*/30 * * * *", "0 11 * * *"}) {
+    for (const std::chrono::nanoseconds step : {2ms, 59'999ms}) {
+      CAPTURE(std::string(expression));
+      Watched watched(utc(expression), "2027-05-01 10:45");
+      watched.sim.advance(15min);
+      watched.step(-step);
+      watched.sim.advance(20min);
+      CHECK(watched.calls() == "11:00");
+    }
+  }
+}
+
+TEST_CASE("a job of every second waits out a small step back and then keeps its pace") {
+  Sim sim;
+  std::vector<WallTime> calls;
+  const Job job(sim, utc("* * * * * *"), [&](WallTime due) { calls.push_back(due); });
+  const WallTime start = sim.wall_now();
+  sim.advance(2s);
+  sim.set_wall(sim.wall_now() - 30s);
+  sim.advance(32s);
+  CHECK(calls == std::vector<WallTime>{start + 1s, start + 2s, start + 3s, start + 4s});
+}
+
+TEST_CASE("a wildcard job follows a step back of a minute and still waits out a small one afterwards") {
+  Watched watched(utc("*/30 * * * *"), "2027-05-01 10:45");
+  watched.sim.advance(15min);
+  SUBCASE("at once") { watched.step(-1min); }
+  SUBCASE("in two steps") {
+    watched.step(-30s);
+    watched.step(-30s);
+  }
+  watched.sim.advance(1min);
+  CHECK(watched.calls() == "11:00 11:00");
+  watched.step(-1h - 1s);
+  watched.sim.advance(1s);
+  watched.step(-2ms);
+  watched.sim.advance(1min);
+  CHECK(watched.calls() == "10:00");
+}
+
+TEST_CASE("a job hears of firings that were too late and of those that merged") {
+  Watched watched(utc("@hourly"), "2027-05-01 10:00", {.grace = 150min});
+  watched.sim.advance(1h);
+  watched.sim.jump(90min);
+  CHECK(watched.calls() == "11:00 12:00@12:30");
+  CHECK(watched.skips() == "");
+  watched.sim.jump(6h);
+  CHECK(watched.calls() == "16:00@18:30");
+  CHECK(watched.skips() == "late 13:00-15:00 merged 17:00-18:00");
+}
+
+TEST_CASE("each missed firing is either called or reported") {
+  Watched watched(every_hour(), "2027-05-01 10:00", {.grace = 150min, .last_due = at("2027-05-01 10:00")});
+  watched.sim.jump(6h + 30min);
+  CHECK(watched.calls() == "16:00@16:30");
+  CHECK(watched.skips() == "late 11:00-13:00 merged 14:00-15:00");
+  watched.sim.jump(90min);
+  CHECK(watched.calls() == "18:00");
+  CHECK(watched.skips() == "merged 17:00-17:00");
+}
+
+TEST_CASE("a job hears of a skip that no call follows") {
+  Watched watched(every_hour(), "2027-05-01 10:00", {.grace = 10min});
+  watched.sim.jump(2h + 11min);
+  CHECK(watched.calls() == "");
+  CHECK(watched.skips() == "late 11:00-12:00");
+}
+
+TEST_CASE("a skip handler may destroy its job") {
+  Sim sim;
+  std::unique_ptr<Job> job;
+  int reports = 0;
+  int calls = 0;
+  const auto on_skip = [&](const cron::Skipped&) {
+    job.reset();
+    ++reports;
+  };
+  job = std::make_unique<Job>(
+      sim, every_second(), [&] { ++calls; }, cron::JobOptions{.grace = 5s, .on_skip = on_skip});
+  sim.jump(10s);
+  CHECK(reports == 1);
+  CHECK(calls == 0);
+}
+
+TEST_CASE("a skip handler that throws does not cost the run") {
+  Sim sim;
+  int calls = 0;
+  const Job job(sim, every_second(), [&] { ++calls; },
+                {.on_skip = [](const cron::Skipped&) { throw std::runtime_error("no log"); }});
+  CHECK_THROWS_WITH(sim.jump(10s), "no log");
+  CHECK(calls == 1);
+}
+
+TEST_CASE("what was missed while the process was down is made up once") {
+  const Schedule schedule = every_hour();
+  Watched first(schedule, "2027-05-01 13:20", {.last_due = at("2027-05-01 10:00")});
+  CHECK(first.calls() == "");  // never from within the constructor
+  first.sim.advance(0s);
+  CHECK(first.calls() == "13:00@13:20");
+  CHECK(first.skips() == "merged 11:00-12:00");
+
+  Watched second(schedule, "2027-05-01 13:25", {.last_due = at("2027-05-01 13:00")});
+  second.sim.advance(40min);
+  CHECK(second.calls() == "14:00");
+}
+
+TEST_CASE("a run is made up only within its grace period") {
+  Watched watched(every_hour(), "2027-05-01 11:20", {.grace = 10min, .last_due = at("2027-05-01 10:00")});
+  watched.sim.advance(40min);
+  CHECK(watched.calls() == "12:00");
+  CHECK(watched.skips() == "late 11:00-11:00");
+}
+
+TEST_CASE("a stored due time is not run again on a clock that is behind") {
+  Watched watched(every_hour(), "2027-05-01 07:01", {.last_due = at("2027-05-01 10:00")});
+  watched.sim.advance(4h);
+  CHECK(watched.calls() == "11:00");
+}
+
+TEST_CASE("a stored due time from a wrong clock does not hold a job up") {
+  for (const WallTime wrong : {at("2027-05-01 13:00"), at("2090-01-01"), WallTime::max()}) {
+    for (const char* expression : {"@hourly", "@every 1h"}) {
+      Watched watched(utc(expression), "2027-05-01 10:00", {.last_due = wrong});
+      watched.sim.advance(1h);
+      CHECK(watched.calls() == "11:00");
+    }
+  }
+}
+
+TEST_CASE("a machine that boots in 1970 does not repeat the stored run once its clock is set") {
+  Watched watched(utc("0 2 * * *"), "1970-01-01", {.last_due = at("2027-05-01 02:00")});
+  watched.sim.set_wall(at("2027-05-01 09:00"));
+  watched.sim.advance(24h);
+  CHECK(watched.calls() == "02:00");
+  CHECK(watched.skips() == "");
+}
+
+TEST_CASE("the earliest stored due time there can be is one call") {
+  Sim sim;
+  int calls = 0;
+  const Job job(sim, every_second(), [&] { ++calls; }, {.last_due = WallTime::min()});
+  sim.advance(0s);
+  CHECK(calls == 1);
 }
 
 TEST_CASE("a fixed-time job waits out a step back of under three hours") {
@@ -247,6 +416,22 @@ TEST_CASE("a job that threw goes on") {
   CHECK(calls == 3);
 }
 
+TEST_CASE("on a Runtime a job that throws ends the program unless there is an on_error") {
+  const Schedule schedule = utc("@every 1ms");
+  const auto fail = [] { throw std::runtime_error("disk full"); };
+  CHECK(aborts([&] {
+    Runtime runtime;
+    const Job job(runtime, schedule, fail);
+    std::this_thread::sleep_for(20s);
+  }));
+
+  std::atomic<int> errors = 0;
+  Runtime runtime({.on_error = [&](const std::exception_ptr&) { ++errors; }});
+  const Job job(runtime, schedule, fail);
+  wait_for([&] { return errors >= 2; });
+  CHECK(job.pending());
+}
+
 TEST_CASE("a job may outlive its scheduler") {
   auto sim = std::make_unique<Sim>();
   Job job(*sim, every_second(), [] {});
@@ -324,6 +509,18 @@ TEST_CASE("a job notices a step back that comes while it is being constructed") 
   const Job job(*driver, schedule, [] {});
   CHECK(clock.lead == 0);
   driver.run_until([&] { return job.next_due() <= driver->wall_now() + 1min; });
+}
+
+TEST_CASE("a missed run is made up on every driver") {
+  Driver driver;
+  for (const char* expression : {"@yearly", "@every 400d"}) {
+    const WallTime stored = driver->wall_now() - 24h * 500;
+    std::atomic<bool> made_up = false;
+    const Job job(*driver, utc(expression), [&](WallTime due) { made_up = due > stored; },
+                  {.last_due = stored});
+    driver.run_until([&] { return made_up.load(); });
+    CHECK(job.next_due() > driver->wall_now());
+  }
 }
 
 TEST_CASE("jobs run on every driver") {

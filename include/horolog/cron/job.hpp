@@ -1,23 +1,27 @@
 // Runs a callback on a cron schedule, on any scheduler.
 // Timing:   never early, and no wake-up until it is due. Firings that were missed in a suspend, a stall or a
 //           step of the clock merge into one call. docs/cron.md has the rules for a clock that is set back.
-// Threads:  those of its scheduler. The callback never overlaps itself. If it throws, the job goes on.
+// Threads:  those of its scheduler. The callback never overlaps itself.
 // Lifetime: ~Job stops it and waits for a callback that is running on another thread, so do not hold a lock
 //           that the callback takes. The callback may stop or destroy its job. A job may outlive its
 //           scheduler, and has then ended.
 // Errors:   an empty callback or a negative grace throws std::invalid_argument. A calendar job needs a
-//           scheduler that can serve a WallTimer.
+//           scheduler that can serve a WallTimer. An exception from the callback goes where a Timer's would:
+//           out of a Loop's run(), or to a Runtime's on_error, without which it ends the program. The job
+//           itself stays pending.
+// Restarts: a job lives in one process. Each replica runs its own, and a firing that falls while the process
+//           is down is lost unless JobOptions::last_due is given.
 //
 //   horolog::cron::Job backup(loop, horolog::cron::Schedule::parse("30 2 * * *"), [&] { store.back_up(); });
 #pragma once
 
-#include <chrono>
 #include <concepts>
 #include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
+#include <horolog/cron/job_options.hpp>
 #include <horolog/cron/schedule.hpp>
 #include <horolog/scheduler.hpp>
 
@@ -64,18 +68,14 @@ struct ExpectedACallbackTakingWallTimeOrNothing {
   ExpectedACallbackTakingWallTimeOrNothing(const F& wrong);
 };
 
-struct JobOptions {
-  Duration grace = std::chrono::hours::max();  // a firing later than this is skipped
-};
-
-class HOROLOG_EXPORT Job {
+class Job {
  public:
   // Started. The callback takes its due time, or nothing.
   template <CallableWithWallTimeOrNothing F>
   Job(Scheduler& scheduler, const Schedule& schedule, F&& callback, JobOptions options = {})
       : Job(std::make_unique<detail::JobCallbackFor<std::decay_t<F>>>(std::in_place,
                                                                       std::forward<F>(callback)),
-            scheduler, schedule, options) {}
+            scheduler, schedule, std::move(options)) {}
 
   Job(Scheduler&, const Schedule&, ExpectedACallbackTakingWallTimeOrNothing, JobOptions = {}) = delete;
   Job(const Job&) = delete;
