@@ -1,8 +1,6 @@
 // The horolog command: picks a subcommand, and turns every failure into one line and an exit status.
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <cstdio>

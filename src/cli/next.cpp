@@ -1,7 +1,7 @@
 #include "next.hpp"
 
 #include <unistd.h>
-#include <CLI/App.hpp>
+#include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include <iostream>

@@ -21,7 +21,8 @@ SYSTEMS = {"linux", "posix"}
 FOREIGN = {
     "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*",
     "cron": r"absl/time/.*",
-    "cli": r"CLI/.*|nlohmann/.*|absl/time/.*|unistd\.h|sys/utsname\.h",  # a program has a terminal and a machine
+    # CLI11 moves names between its other headers from one version to the next.
+    "cli": r"CLI/CLI\.hpp|nlohmann/.*|absl/time/.*|unistd\.h|sys/utsname\.h",  # a terminal and a machine
 }
 
 
