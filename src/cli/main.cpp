@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <exception>
 #include <iostream>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@
 namespace horolog::cli {
 namespace {
 
+constexpr const char* version = "horolog " HOROLOG_VERSION;
+
 std::vector<Command> add_commands(CLI::App& app) {
   std::vector<Command> commands{add_probe(app)};
 #ifdef HOROLOG_HAS_CRON
@@ -25,12 +28,39 @@ std::vector<Command> add_commands(CLI::App& app) {
   return commands;
 }
 
+Command add_help(CLI::App& app) {
+  const auto topic = std::make_shared<std::string>();
+  CLI::App* help = app.add_subcommand("help", "Print this help, or that of a subcommand");
+  help->add_option("SUBCOMMAND", *topic)->type_name("");
+  return {help, [&app, topic] {
+            const std::string name = *topic;
+            app.clear();  // or CLI11 would describe the help subcommand itself
+            const auto found =
+                app.get_subcommands([&](const CLI::App* one) { return one->check_name(name); });
+            if (found.empty() && !name.empty()) {
+              throw std::invalid_argument("\"" + name + "\" is not a subcommand; horolog help lists them");
+            }
+            std::cout << (found.empty() ? app.help() : found.front()->help(app.get_name()));
+            return 0;
+          }};
+}
+
+Command add_version(CLI::App& app) {
+  return {app.add_subcommand("version", "Print the version"), [] {
+            std::cout << version << '\n';
+            return 0;
+          }};
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Tools of the horolog timer library.", "horolog");
-  app.set_version_flag("--version", "horolog " HOROLOG_VERSION);
+  app.set_version_flag("--version", version);
   // A missing subcommand is reported below: CLI11 would report it in place of a misspelt one.
   app.require_subcommand(0, 1);
-  const std::vector<Command> commands = add_commands(app);
+  app.ignore_case();  // the subcommands inherit this
+  std::vector<Command> commands = add_commands(app);
+  commands.push_back(add_help(app));
+  commands.push_back(add_version(app));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {

@@ -26,8 +26,7 @@ constexpr int exit_never = 1;
 struct NextOptions {
   std::string expression;
   std::string zone;
-  std::string after;
-  bool has_after = false;  // an empty --after is a mistake, not the present
+  std::string after = "now";
   std::string count = "5";
   bool json = false;
 };
@@ -40,9 +39,10 @@ struct Forecast {
 
 GivenTime starting_point(const NextOptions& options, const cron::Schedule& schedule) {
   const WallTime now = std::chrono::system_clock::now();
-  if (options.has_after) return parse_time(options.after, schedule, now);
   // The fraction of the present second would only clutter times that need none.
-  return {schedule.period().value_or(1s) % 1s == 0s ? std::chrono::floor<std::chrono::seconds>(now) : now};
+  const bool whole_seconds = schedule.period().value_or(1s) % 1s == 0s;
+  return parse_time(options.after, schedule,
+                    whole_seconds ? std::chrono::floor<std::chrono::seconds>(now) : now);
 }
 
 Forecast forecast(const NextOptions& options, const cron::Schedule& schedule) {
@@ -74,7 +74,7 @@ void print_for_terminal(const Forecast& forecast) {
   }
 }
 
-// The expression and the zone are ASCII, or they would not have parsed.
+// The expression and the zone are valid UTF-8, or they would not have parsed.
 void print_json(const Forecast& forecast, const std::string& expression) {
   const std::string_view zone = forecast.schedule.zone();
   Json times = Json::array();
@@ -128,7 +128,7 @@ Command add_next(CLI::App& app) {
   next->add_option("--zone", options->zone, "A time zone such as America/New_York (default: the local one)")
       ->type_name("ZONE");
   next->add_option("--after", options->after,
-                   "ISO 8601 with an offset, or a local date or time (default: now)")
+                   "ISO 8601 with an offset, a local date or time, today, tomorrow, or now (the default)")
       ->type_name("TIME");
   next->add_option("-n,--count", options->count, "How many times to print (default: 5)")->type_name("COUNT");
   next->add_flag("--json", options->json, "Print a JSON object");
@@ -136,7 +136,6 @@ Command add_next(CLI::App& app) {
   next->allow_extras();
   return {next, [next, options] {
             refuse_extras(next->remaining());
-            options->has_after = next->count("--after") != 0;
             return run(*options);
           }};
 }

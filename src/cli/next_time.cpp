@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "typed.hpp"
+
 namespace horolog::cli {
 namespace {
 
@@ -57,18 +59,23 @@ std::string format_offset(seconds offset) {
 }  // namespace
 
 GivenTime parse_time(const std::string& text, const cron::Schedule& schedule, WallTime now) {
-  std::string upper = text;
+  std::string upper(trimmed(text));
   for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  if (upper == "NOW") return {now};
+  if (upper == "TODAY" || upper == "TOMORROW") {
+    return as_local(floor<days>(now + schedule.utc_offset(now)) + days(upper == "TODAY" ? 0 : 1), schedule);
+  }
   // A time of day alone is read once today's date is put before it.
   for (const std::string& candidate : {upper, format_local("%Y-%m-%d ", now, schedule) + upper}) {
     for (const std::string layout : layouts) {
       if (const auto local = read(layout, candidate)) return as_local(*local, schedule);
       if (const auto exact = read(layout + " %E*z", candidate)) return {*exact};
+      if (const auto in_utc = read(layout + " UTC", candidate)) return {*in_utc};
     }
   }
   if (const auto midnight = read("%E4Y-%m-%d", text)) return as_local(*midnight, schedule);
   throw std::invalid_argument("--after: \"" + text +
-                              "\" is not a valid time; use 2026-03-08T02:30:00-05:00, or a local "
+                              "\" is not a valid time; use now, 2026-03-08T02:30:00-05:00, or a local "
                               "2026-03-08T02:30, 2026-03-08 or 02:30");
 }
 

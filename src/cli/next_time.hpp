@@ -12,8 +12,8 @@ struct GivenTime {
   bool skipped = false;  // the zone has no such local time, and `time` is the end of the gap
 };
 
-// ISO 8601 with an offset, or a local date or time; a repeated local time means its first pass.
-// Throws std::invalid_argument.
+// ISO 8601 with an offset, a local date or time, now, today or tomorrow. A repeated local time means its
+// first pass. Throws std::invalid_argument.
 [[nodiscard]] GivenTime parse_time(const std::string& text, const cron::Schedule& schedule, WallTime now);
 
 // As 2026-03-08T03:00:00-04:00.

@@ -14,6 +14,19 @@ TEST_CASE("--version and --help print to standard output and succeed") {
   CHECK(help.err.empty());
 }
 
+TEST_CASE("help and version work as subcommands too") {
+  const auto check_same = [](const std::vector<std::string>& typed, const std::vector<std::string>& flag) {
+    const Outcome outcome = run_horolog(typed);
+    CHECK(outcome.status == 0);
+    CHECK(outcome.out == run_horolog(flag).out);
+  };
+  check_same({"help"}, {"--help"});
+  check_same({"help", "probe"}, {"probe", "--help"});
+  check_same({"Help", "PROBE"}, {"probe", "--help"});
+  check_same({"version"}, {"--version"});
+  check_refused(run_horolog({"help", "nxet"}), "\"nxet\" is not a subcommand");
+}
+
 TEST_CASE("a bad command line gives one line and status 2") {
   check_refused(run_horolog({}), "a subcommand is required");
   check_refused(run_horolog({"--colour"}), "--colour");

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
+#include <iomanip>
+#include <sstream>
 #include <string>
 
 #include "cli/run.hpp"
@@ -56,11 +59,49 @@ TEST_CASE("next prints five times from now in the local zone by default") {
 TEST_CASE("next reads --after as people write it") {
   for (const std::string after :
        {"2026-07-01T12:00:00-04:00", "2026-07-01T16:00:00Z", "2026-07-01t16:00z", "2026-07-01 18:00:00 +0200",
-        "2026-07-01T18:00+02", "20260701T160000Z", "2026-07-01T12:00:00.000", " 2026-07-01  12:00\r\n"}) {
+        "2026-07-01T18:00+02", "2026-07-01 16:00:00 utc", "20260701T160000Z", "2026-07-01T12:00:00.000",
+        " 2026-07-01  12:00\r\n"}) {
     CAPTURE(after);
     CHECK(next_in_new_york("@every 1s", after).out == "2026-07-01T12:00:01-04:00\n");
   }
   CHECK(next_in_new_york("@every 1s", "2026-07-01T12:00:00.25").out == "2026-07-01T12:00:01.25-04:00\n");
+}
+
+TEST_CASE("next reads now and today and tomorrow") {
+  // The day in Tokyo, counted from 1970, and the seconds since its midnight.
+  const auto in_tokyo = [](std::time_t time) { return std::ldiv(time + 9L * 3600, 86'400); };
+  const auto start_of = [](const char* after) {
+    const Outcome outcome =
+        run_horolog({"next", "TZ=JST-9 @daily", "--after", after, "-n", " 1\r", "--json"});
+    REQUIRE(outcome.status == 0);
+    std::tm local{};
+    std::istringstream(nlohmann::json::parse(outcome.out).at("after").get<std::string>()) >>
+        std::get_time(&local, "%Y-%m-%dT%H:%M:%S+09:00");
+    return timegm(&local) - 9L * 3600;
+  };
+  const auto present = [] { return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()); };
+  const std::time_t before = present();
+  const std::time_t now = start_of(" Now\r\n");
+  const auto today = in_tokyo(start_of("today"));
+  const auto tomorrow = in_tokyo(start_of("TOMORROW"));
+  const std::time_t after = present();
+  CHECK((before <= now && now <= after));
+  CHECK((today.rem == 0 && tomorrow.rem == 0));
+  for (const long day : {today.quot, tomorrow.quot - 1}) {
+    CHECK((in_tokyo(before).quot <= day && day <= in_tokyo(after).quot));
+  }
+}
+
+TEST_CASE("next prints in the zone of a POSIX rule and needs no zone files for it") {
+  setenv("TZDIR", "/no/such/folder", 1);
+  setenv("TZ", "EST5EDT,M3.2.0,M11.1.0", 1);
+  CHECK(run_horolog({"next", "30 2 * * *", "--after", "2026-03-07", "-n", "2"}).out ==
+        "2026-03-07T02:30:00-05:00\n2026-03-08T03:00:00-04:00\n");
+  setenv("TZ", "Etc/UTC", 1);
+  CHECK(run_horolog({"next", "@daily", "--after", "2026-03-07", "-n", "1"}).out ==
+        "2026-03-08T00:00:00+00:00\n");
+  unsetenv("TZ");
+  unsetenv("TZDIR");
 }
 
 TEST_CASE("next takes a skipped --after as the gap and a repeated one as its first pass") {
