@@ -8,9 +8,10 @@ target_compile_definitions(horolog-cli PRIVATE HOROLOG_VERSION="${PROJECT_VERSIO
 # Most of this code is option parsing and JSON, which is slow to optimise and gains nothing from it.
 target_compile_options(horolog-cli PRIVATE $<$<CONFIG:Release>:-Og>)
 
-# All of horolog probe that needs neither option parsing nor JSON, so that its tests can link it too.
-add_library(horolog-probe OBJECT probe_survey.cpp probe_svg.cpp probe_text.cpp)
-target_link_libraries(horolog-probe PRIVATE horolog::horolog)
+# All of horolog probe that needs no option parsing, so that its tests can link it too.
+add_library(horolog-probe OBJECT probe_json.cpp probe_survey.cpp probe_svg.cpp probe_text.cpp)
+target_link_libraries(horolog-probe PRIVATE horolog::horolog nlohmann_json::nlohmann_json)
+set_source_files_properties(probe_json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 horolog_set_warnings(horolog-probe)
 target_sources(horolog-cli PRIVATE probe.cpp)
 target_link_libraries(horolog-cli PRIVATE horolog-probe)

@@ -2,10 +2,8 @@
 
 #include <unistd.h>
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -17,6 +15,7 @@
 #include <system_error>
 
 #include "count.hpp"
+#include "probe_json.hpp"
 #include "probe_survey.hpp"
 #include "probe_svg.hpp"
 #include "probe_text.hpp"
@@ -26,7 +25,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
-using Json = nlohmann::ordered_json;
 
 constexpr int exit_all_refused = 1;
 constexpr Micros shortest_span = 1us;
@@ -141,38 +139,6 @@ Survey run_with_progress(const Plan& plan) {
   });
   std::cerr << '\r' + std::string(shown.size(), ' ') + '\r';
   return survey;
-}
-
-// Whole nanoseconds, without the noise that a conversion leaves in the last digits.
-double json_micros(Micros span) { return std::round(span.count() * 1e3) / 1e3; }
-
-Json json_row(Wake wake, Micros spin, const Figures& figures) {
-  return {{"wake", name_of(wake)},
-          {"spin_us", json_micros(spin)},
-          {"p50_us", json_micros(figures.p50)},
-          {"p99_us", json_micros(figures.p99)},
-          {"worst_us", json_micros(figures.worst)},
-          {"cpu_share", std::round(figures.cpu_share * 1e4) / 1e4},
-          {"histogram", figures.histogram.counts}};
-}
-
-std::string format_json(const Survey& survey) {
-  Json results = Json::array();
-  for (const Measured& one : survey.measured) {
-    results.push_back(json_row(one.wake, {}, one.sleeping));
-    results.push_back(json_row(one.wake, survey.spin, one.spinning));
-  }
-  Json refused = Json::array();
-  for (const Refused& one : survey.refused)
-    refused.push_back({{"wake", name_of(one.wake)}, {"cause", one.cause}});
-  const Measured* const choice = survey.recommended();
-  const Json document{{"machine", survey.machine},
-                      {"delay_us", json_micros(survey.delay)},
-                      {"samples", survey.samples},
-                      {"results", std::move(results)},
-                      {"refused", std::move(refused)},
-                      {"recommended", choice != nullptr ? Json(name_of(choice->wake)) : Json()}};
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 int run(const ProbeOptions& options) {

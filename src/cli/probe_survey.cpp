@@ -18,11 +18,43 @@ using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
 using std::chrono::steady_clock;
 
-Micros process_cpu_time() noexcept {
+Micros cpu_time(clockid_t clock) noexcept {
   timespec time{};
-  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  ::clock_gettime(clock, &time);
   return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
 }
+
+// Lateness cannot tell a busy machine from a slow one: a core that never idles can even wake sooner. So this
+// spins now and then, and sees how much of that time the thread was really running.
+class ContentionGauge {
+ public:
+  explicit ContentionGauge(const std::function<Micros()>& cpu_clock) : cpu_clock_(cpu_clock) {}
+
+  void sample() {
+    constexpr auto length =
+        20ms;  // several time slices, since a thread that has slept gets its first at once
+    const Micros cpu_before = cpu_clock_();
+    const TimePoint begin = steady_clock::now();
+    do {
+      last_end_ = steady_clock::now();
+    } while (last_end_ - begin < length);
+    cpu_ += cpu_clock_() - cpu_before;
+    elapsed_ += last_end_ - begin;
+  }
+
+  void sample_if_due() {
+    if (steady_clock::now() - last_end_ >= 250ms) sample();
+  }
+
+  // Requires a sample.
+  [[nodiscard]] double contention() const { return std::clamp(1 - cpu_ / elapsed_, 0.0, 1.0); }
+
+ private:
+  const std::function<Micros()>& cpu_clock_;
+  TimePoint last_end_;
+  Micros elapsed_{};
+  Micros cpu_{};
+};
 
 class Series {
  public:
@@ -39,9 +71,9 @@ class Series {
     sample(options.spin.get() < delay ? options.spin.get() + 20us : 0us);  // a first wait is a cold one
 
     const TimePoint begin = loop.now();
-    const Micros cpu_before = process_cpu_time();
+    const Micros cpu_before = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
     for (; count > 0; --count) lateness_.emplace_back(sample(delay));
-    cpu_ += process_cpu_time() - cpu_before;
+    cpu_ += cpu_time(CLOCK_PROCESS_CPUTIME_ID) - cpu_before;
     elapsed_ += loop.now() - begin;
   }
 
@@ -115,11 +147,20 @@ const Measured* Survey::recommended() const noexcept {
   return choice;
 }
 
+// One rival for the same core takes a half, and the housekeeping of an idle machine a few hundredths.
+bool Survey::too_busy() const noexcept { return contention > 0.2; }
+
+Micros thread_cpu_time() noexcept { return cpu_time(CLOCK_THREAD_CPUTIME_ID); }
+
 // The mechanisms take short turns, so that a busy spell of the machine falls on all of them alike.
-Survey run_survey(const Plan& plan, const std::function<void(double)>& on_progress) {
+Survey run_survey(const Plan& plan, const std::function<void(double)>& on_progress,
+                  const std::function<Micros()>& cpu_clock) {
   std::vector<Candidate> candidates;
   candidates.reserve(plan.mechanisms.size());
   for (const Wake wake : plan.mechanisms) candidates.push_back({wake});
+
+  ContentionGauge gauge(cpu_clock);
+  gauge.sample();
 
   const auto per_turn = static_cast<std::size_t>(std::clamp<std::int64_t>(10ms / plan.delay, 1, 10));
   const TimePoint begin = steady_clock::now();
@@ -136,9 +177,10 @@ Survey run_survey(const Plan& plan, const std::function<void(double)>& on_progre
       candidates[index].extend(plan, count);
     }
     samples += count;
+    gauge.sample_if_due();
   }
 
-  Survey survey{describe_machine(), plan.delay, plan.spin, samples, {}, {}};
+  Survey survey{describe_machine(), plan.delay, plan.spin, samples, {}, {}, gauge.contention()};
   for (const Candidate& candidate : candidates) {
     if (candidate.refusal) {
       survey.refused.push_back({candidate.wake, *candidate.refusal});

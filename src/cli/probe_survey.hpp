@@ -58,15 +58,23 @@ struct Plan {
 struct Survey {
   // Null if nothing was measured.
   [[nodiscard]] const Measured* recommended() const noexcept;
+  // Whether other work took so much of the machine that the figures and the advice describe that load.
+  [[nodiscard]] bool too_busy() const noexcept;
 
   std::string machine;
   Micros delay{}, spin{};
   std::size_t samples = 0;
   std::vector<Measured> measured;
   std::vector<Refused> refused;
+  double contention = 0;  // the share of its time that a thread with work to do was kept off a core
 };
 
-// Between measurements, `on_progress` hears which share of the work is done.
-[[nodiscard]] Survey run_survey(const Plan& plan, const std::function<void(double)>& on_progress);
+// The processor time that the calling thread has used.
+[[nodiscard]] Micros thread_cpu_time() noexcept;
+
+// Between measurements, `on_progress` hears which share of the work is done. A test can stand in for the
+// machine's load with a `cpu_clock` of its own.
+[[nodiscard]] Survey run_survey(const Plan& plan, const std::function<void(double)>& on_progress,
+                                const std::function<Micros()>& cpu_clock = thread_cpu_time);
 
 }  // namespace horolog::cli

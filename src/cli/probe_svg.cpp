@@ -89,6 +89,10 @@ void draw_columns(Canvas& canvas, double y, const std::array<std::string, 4>& ce
 void draw_heading(Canvas& canvas, const Survey& survey) {
   canvas.text(margin, 30, format_title(survey), {.size = 17, .bold = true});
   canvas.text(margin, 50, survey.machine, {.colour = faint_ink});
+  if (survey.too_busy()) {
+    canvas.text(width - margin, 50, "The machine was too busy for this advice to hold.",
+                {.anchor = "end", .bold = true});
+  }
   canvas.dot(margin + 4, 70, sleeping_colour);
   canvas.text(margin + 14, 74, "sleeping", {.colour = sleeping_colour});
   canvas.dot(plot_left + 4, 70, spinning_colour);

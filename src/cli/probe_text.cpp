@@ -83,6 +83,11 @@ std::string format_table(const Survey& survey) {
     for (const Measured& one : survey.measured)
       write_figures(out, one.wake, format_span(survey.spin), one.spinning);
     write_advice(out, *choice, survey.spin);
+    if (survey.too_busy()) {
+      out << "\nThe machine was too busy for this advice to hold: other work kept the probe off a core for "
+          << format_share(survey.contention)
+          << "\nof the time that it wanted one. Run it again when the machine is quiet.\n";
+    }
     if (!survey.refused.empty()) out << '\n';
   }
   for (const Refused& one : survey.refused) out << name_of(one.wake) << " is refused: " << one.cause << '\n';

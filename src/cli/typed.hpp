@@ -8,7 +8,8 @@ namespace horolog::cli {
 inline std::string_view trimmed(std::string_view text) {
   constexpr std::string_view padding = " \t\r\n";
   const auto first = text.find_first_not_of(padding);
-  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(padding) + 1 - first);
+  return first == std::string_view::npos ? ""
+                                         : text.substr(first, text.find_last_not_of(padding) + 1 - first);
 }
 
 }  // namespace horolog::cli

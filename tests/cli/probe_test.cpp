@@ -7,6 +7,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "cli/probe_json.hpp"
 #include "cli/probe_svg.hpp"
 #include "cli/probe_text.hpp"
 #include "cli/run.hpp"
@@ -72,6 +73,7 @@ TEST_CASE("probe measures every available mechanism with and without spinning") 
     }
   }
   CHECK(report["recommended"].is_string());
+  CHECK(report["too_busy"].is_boolean());
 }
 
 TEST_CASE("probe reads a delay as people type it") {
@@ -160,6 +162,31 @@ TEST_CASE("a survey makes do with fewer samples at its time limit") {
   CHECK(survey.samples <= 60);
   CHECK(std::ranges::is_sorted(shares));
   CHECK(shares.back() <= 1);
+}
+
+TEST_CASE("a survey says when the machine was too busy for its advice") {
+  // This clock gives the thread a set share of the time, whatever the real load is.
+  const auto survey_with = [](double share) {
+    return run_survey(
+        {{Wake::futex}, 100us, 10us, 2, std::nullopt}, [](double) {},
+        [share] { return Micros(std::chrono::steady_clock::now().time_since_epoch()) * share; });
+  };
+  const auto check_warns = [](const Survey& survey, bool expected) {
+    CHECK(has(format_table(survey), "too busy for this advice to hold") == expected);
+    CHECK(has(draw_svg(survey), "too busy for this advice to hold") == expected);
+    CHECK(json::parse(format_json(survey))["too_busy"] == expected);
+  };
+  check_warns(survey_with(1), false);
+  const Survey starved = survey_with(0);
+  check_warns(starved, true);
+  CHECK(json::parse(format_json(starved))["contention"] == 1);
+
+  Survey survey = survey_of({with_median(Wake::poll, 25)});
+  survey.contention = 0.15;
+  check_warns(survey, false);
+  survey.contention = 0.25;
+  check_warns(survey, true);
+  CHECK(has(format_table(survey), "25.0%"));
 }
 
 TEST_CASE("a survey's figures are ranks and its histogram is logarithmic") {
