@@ -116,8 +116,21 @@ void check_weekday_is_named(Token weekday) {
           (in_quartz ? "or " + quote(*in_quartz) + " if it is from Quartz" : "since Quartz has no day 0"));
 }
 
+// Read with the second first, these slips would be blamed on a field that is right.
+void check_is_not_minute_first(Words six) {
+  check_lists_are_whole(six.subspan(3, 2));
+  const bool names_weekday =
+      letters.find(six[4].text.front()) != std::string_view::npos && is_weekday_field(six[4], Dialect::cron);
+  if (names_weekday || six[5].number().value_or(0) >= Years::first) {
+    six[5].refuse(Field::expression,
+                  "six fields begin with the second and end with the weekday; for AWS's form, "
+                  "which ends with the year, use ? for one of the two day fields");
+  }
+}
+
 Fields parse_second_first(Words words) {
   const bool has_year = words.size() == 7;
+  if (!has_year) check_is_not_minute_first(words);
   FieldTexts texts = texts_from_minute(words.subspan(1), has_year ? Dialect::quartz : Dialect::cron);
   texts.second = words[0];
   if (has_year) return parse_with_year(texts);

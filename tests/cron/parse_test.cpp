@@ -85,6 +85,7 @@ TEST_CASE("a bad list or range or step is refused") {
   refused("1,,2 * * * *", Field::minute, 3, "a list item is empty");
   refused("1, 2 * * * *", Field::second, 3, "without blanks");
   refused("0 1, 2, 3 * * *", Field::expression, 3, "without blanks");
+  refused("0 9 * * MON, FRI", Field::expression, 9, "without blanks");
   refused("1- * * * *", Field::minute, 3, "a value is missing");
   refused("1-2-3 * * * *", Field::minute, 3, "not a valid value");
   refused("*-5 * * * *", Field::minute, 1, "not a valid value");
@@ -129,6 +130,8 @@ TEST_CASE("faults in the forms with a year are named") {
   refused("0 0 12 ? * 0 *", Field::weekday, 12, "1-7 from Sunday");
   refused("0 0 12 ? * FRY *", Field::weekday, 12, "not a valid value");
   refused("0 0 12 13 * FRI *", Field::weekday, 13, "not both");
+  refused("0 9 * * MON-FRI *", Field::expression, 17, "for AWS's form");
+  refused("0 9 * * * 2027", Field::expression, 11, "for AWS's form");
   refused("0 24 * * ? *", Field::hour, 3, "out of range");
   refused("cron(0 2 * * *)", Field::expression, 6, "there are 5 fields; AWS's cron(...) has 6");
   refused("cron()", Field::expression, 6, "there are 0 fields");
