@@ -33,7 +33,7 @@ Command add_help(CLI::App& app) {
   CLI::App* help = app.add_subcommand("help", "Print this help, or that of a subcommand");
   help->add_option("SUBCOMMAND", *topic)->type_name("");
   return {help, [&app, topic] {
-            const std::string name = *topic;
+            const std::string& name = *topic;
             app.clear();  // or CLI11 would describe the help subcommand itself
             const auto found =
                 app.get_subcommands([&](const CLI::App* one) { return one->check_name(name); });
