@@ -21,9 +21,13 @@ endif()
 
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/find)
 find_package(liburing ${horolog_need})       # Wake::io_uring
-find_package(absl CONFIG ${horolog_need})    # horolog::cron
 find_package(CLI11 ${horolog_need})          # the horolog command
 find_package(nlohmann_json ${horolog_need})  # the horolog command
+if(TARGET absl::time)  # a parent project has its own Abseil, whose targets the system's would clash with
+  set(absl_FOUND TRUE)
+else()
+  find_package(absl CONFIG ${horolog_need})  # horolog::cron
+endif()
 
 foreach(package liburing absl CLI11 nlohmann_json)
   if(NOT ${package}_FOUND)
