@@ -80,6 +80,13 @@ std::time_t shown_at(std::time_t time) {
 
 constexpr std::time_t one_day = 86'400;
 
+// The comparison is far slower in the sanitizers' unoptimised builds.
+#ifdef __OPTIMIZE__
+constexpr int years_compared = 10;
+#else
+constexpr int years_compared = 1;
+#endif
+
 std::optional<std::time_t> next_after(const Schedule& schedule, std::time_t time) {
   const auto next = schedule.next(std::chrono::system_clock::from_time_t(time));
   return next ? std::optional(std::chrono::system_clock::to_time_t(*next)) : std::nullopt;
@@ -101,7 +108,7 @@ bool agrees_around(std::time_t centre, const Schedule& hourly, const Schedule& e
   return true;
 }
 
-// Follows each noon of the next ten years, and each hour around a change, in the zone that TZ names.
+// Follows each noon of the coming years, and each hour around a change, in the zone that TZ names.
 // Returns the number of changes.
 int compare_with_localtime(const std::string& zone) {
   const auto noon = Schedule::parse("0 12 * * *", zone);
@@ -111,7 +118,7 @@ int compare_with_localtime(const std::string& zone) {
   std::time_t time = next_after(noon, now).value();
   std::time_t expected = (shown_at(now) + one_day / 2) / one_day * one_day + one_day / 2;
   int changes = 0;
-  for (; time < now + 3653 * one_day; expected += one_day) {
+  for (; time < now + one_day * 366 * years_compared; expected += one_day) {
     const std::time_t next = next_after(noon, time).value();
     const bool changed = next - time != one_day;
     changes += changed ? 1 : 0;
@@ -132,7 +139,7 @@ void compare_every_zone(const std::vector<std::string>& names, const fs::path& f
     const Setting zone("TZ", folder / name);
     changes += compare_with_localtime(name);
   }
-  CHECK(changes > 1000);
+  CHECK(changes > 100 * years_compared);
 }
 
 void compare_compiled_zones(const std::string& bloat) {
@@ -183,7 +190,7 @@ TEST_CASE("POSIX rules in TZ agree with localtime") {
     const Setting zone("TZ", rule);
     changes += compare_with_localtime("");
   }
-  CHECK(changes > 200);
+  CHECK(changes > 20 * years_compared);
 }
 
 TEST_CASE("a POSIX rule may stand in a prefix but not for the caller's zone") {
