@@ -58,6 +58,8 @@ nanoseconds parse_span(const std::string& option, const std::string& text) {
   try {
     // CLI11 would take a bare unit for one of it.
     if (number.find_first_of("0123456789") == std::string::npos) throw CLI::ValidationError("no number");
+    // Later versions of it drop these as digit separators, so that 1,5ms would be 15ms.
+    if (number.find_first_of(",_'") != std::string::npos) throw CLI::ValidationError("a separator");
     to_nanoseconds(number);
   } catch (const CLI::ValidationError&) {
     throw std::invalid_argument(subject +

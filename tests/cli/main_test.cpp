@@ -10,7 +10,7 @@ TEST_CASE("--version and --help print to standard output and succeed") {
 
   const Outcome help = run_horolog({"--help"});
   CHECK(help.status == 0);
-  CHECK(help.out.find("Usage: horolog") != std::string::npos);
+  CHECK(help.out.find("horolog [OPTIONS]") != std::string::npos);
   CHECK(help.err.empty());
 }
 

@@ -101,7 +101,8 @@ TEST_CASE("probe takes mechanisms in any letter case and measures each once") {
 }
 
 TEST_CASE("probe refuses bad options in one line") {
-  for (const char* text : {"200", "fast", "ms", "1,5ms", "2 hours", "", "nan us", "1\nms2"}) {
+  for (const char* text :
+       {"200", "fast", "ms", "1,5ms", "1_5ms", "1'5ms", "2 hours", "", "nan us", "1\nms2"}) {
     check_refused(run_horolog({"probe", "--delay", text}), "is not a time; use a number and");
   }
   for (const char* option : {"--delay=0us", "--delay=-1ms", "--delay=1e30s", "--spin=1001ms"}) {
