@@ -8,6 +8,8 @@
 #include <string>
 #include <system_error>
 
+#include <horolog/detail/no_fork.hpp>
+
 namespace horolog::cron {
 namespace {
 
@@ -41,6 +43,7 @@ bool is_name_of_utc(std::string_view name) {
 // Abseil remembers for good each name that it is asked for, so it is asked only for files that exist. It is
 // given the whole path, so that what it remembers of one database is not taken for another.
 std::optional<Zone> read_zone_file(const fs::path& file) {
+  const horolog::detail::NoFork abseil_takes_locks;
   std::error_code error;
   absl::TimeZone zone;
   if (fs::is_regular_file(file, error) && absl::LoadTimeZone(fs::absolute(file, error).native(), &zone)) {

@@ -22,37 +22,27 @@ CounterRate TimelineMachine::counter_rate() const noexcept {
   return is_monotonic_clock ? os::counter_rate() : 0;
 }
 
-Engine::Engine(Driver& driver, Threads threads, std::shared_ptr<Timeline> timeline,
+Engine::Engine(Driver& its_driver, Threads threads, std::shared_ptr<Timeline> timeline,
                bool is_monotonic_clock) noexcept
     : queue(*this, threads == Threads::one ? no_thread : TimerQueue::out_of_line,
             {timeline.get(), is_monotonic_clock}),
+      driver(&its_driver),
       has_many_threads_(threads == Threads::many),
-      driver_(&driver),
       timeline_(std::move(timeline)) {}
-
-Engine::Ref Engine::make(Driver& driver, Threads threads, std::shared_ptr<Timeline> timeline,
-                         bool is_monotonic_clock) {
-  return Ref(new Engine(driver, threads, std::move(timeline), is_monotonic_clock));
-}
 
 void Engine::Release::operator()(Engine* engine) const noexcept { Guard(*engine).adopt_reference(); }
 
 bool Engine::become_ready() {
   if (orphaned()) throw_logic_error("another thread was using this Loop when the process forked");
   if (closed()) return false;
-  driver_->start();
+  driver->start();
   state_ = State::ready;
   return true;
 }
 
-void Engine::attach() noexcept {
+void Engine::attach(bool needs_wall_clock) {
   const Guard guard(*this);
-  ++queue.ref_count;
-}
-
-void Engine::attach_wall() {
-  const Guard guard(*this);
-  if (!closed()) driver_->watch_wall_clock(std::nullopt);
+  if (needs_wall_clock && !closed()) driver->watch_wall_clock(std::nullopt);
   ++queue.ref_count;
 }
 
@@ -67,7 +57,7 @@ void Engine::detach(Entry& entry) noexcept {
 
 inline bool Engine::arm(Entry& entry, Nanos deadline) noexcept {
   const auto [was_pending, tell_driver] = queue.arm(entry, deadline);
-  if (tell_driver) driver_->wake_by(deadline);
+  if (tell_driver) driver->wake_by(deadline);
   return was_pending;
 }
 
@@ -94,11 +84,11 @@ bool Engine::start_wall(WallEntry& entry, Nanos deadline) {
   const Guard guard(*this);
   if (!accepts_work()) return false;
   // This comes first, so that any step after the next reading is reported.
-  const Nanos look_again = driver_->watch_wall_clock(deadline);
+  const Nanos look_again = driver->watch_wall_clock(deadline);
   const Nanos present = timeline_->wall_now();
   const bool was_pending = wall_queue.start(entry, deadline, present);
   const Nanos needs_turn_by = deadline <= present ? queue.turn_time : look_again;
-  if (needs_turn_by <= queue.wake_time) driver_->wake_by(needs_turn_by);
+  if (needs_turn_by <= queue.wake_time) driver->wake_by(needs_turn_by);
   return was_pending;
 }
 
@@ -108,7 +98,7 @@ TimerId Engine::start_timeout(Callback& callback, Nanos span) {
   PooledEntry& entry = pool.acquire();
   move_callback(callback, entry.callback, guard);
   if (closed()) {
-    firing.operations_for(entry).finish(*this, entry, guard);
+    drop(entry, guard);
     return {};
   }
   entry.cadence = {.due = queue.clock.deadline_after(span), .period = span};
@@ -130,24 +120,18 @@ void Engine::interrupt(InboxItem& item) noexcept {
       arm(item.entry, earlier_of(item.entry.deadline(), queue.clock.now()));
   } else {
     const std::lock_guard lock(mutex);
-    if (driver_ != nullptr) driver_->submit(item);
+    if (driver != nullptr) driver->submit(item);
   }
-}
-
-bool Engine::cancel_steady(Entry& entry) noexcept {
-  const auto [was_pending, tell_driver] = queue.cancel(entry);
-  if (tell_driver) driver_->idle();
-  return was_pending;
-}
-
-bool Engine::cancel_wall(Entry& entry) noexcept {
-  const bool was_pending = wall_queue.remove(static_cast<WallEntry&>(entry));
-  if (was_pending && queue.reports_idle && wall_queue.empty()) driver_->idle();
-  return was_pending;
 }
 
 inline bool Engine::cancel(Entry& entry) noexcept {
   return !orphaned() && entry.queued() && firing.operations_for(entry).cancel(*this, entry);
+}
+
+// A running entry is freed by the driver, once its callback has returned.
+void Engine::drop(Entry& entry, Guard& guard) noexcept {
+  cancel(entry);
+  if (!firing.is_running(entry)) firing.operations_for(entry).finish(*this, entry, guard);
 }
 
 bool Engine::stop(Entry& entry) noexcept {
@@ -163,10 +147,8 @@ bool Engine::stop_and_wait(Entry& entry) noexcept {
 bool Engine::clear(TimerId id) noexcept {
   Guard guard(*this);
   PooledEntry* const entry = orphaned() ? nullptr : pool.find(id);
-  if (entry == nullptr) return false;
-  cancel(*entry);
-  if (!firing.is_running(*entry)) firing.operations_for(*entry).finish(*this, *entry, guard);
-  return true;
+  if (entry != nullptr) drop(*entry, guard);
+  return entry != nullptr;
 }
 
 std::optional<Nanos> Engine::deadline_of(const Entry& entry) noexcept {
@@ -227,7 +209,7 @@ void Engine::close() noexcept {
   std::unique_lock other_threads(mutex, std::defer_lock);
   if (!has_many_threads_) other_threads.lock();
   if (!orphaned()) state_ = State::closed;
-  driver_ = nullptr;
+  driver = nullptr;
   queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
   queue.reports_idle = false;
   timeline_->end();
@@ -241,10 +223,7 @@ Entry* Engine::any_pending() noexcept {
 // One at a time, because each callback's destructor may stop or destroy other entries.
 void Engine::drop_pending() noexcept {
   Guard guard(*this);
-  while (Entry* const entry = any_pending()) {
-    cancel(*entry);
-    if (!firing.is_running(*entry)) firing.operations_for(*entry).finish(*this, *entry, guard);
-  }
+  while (Entry* const entry = any_pending()) drop(*entry, guard);
 }
 
 void Engine::abandon_timeouts() noexcept {
@@ -267,7 +246,7 @@ void Engine::forget_parents_entries(Guard& guard) noexcept {
 
 void Engine::orphan() noexcept {
   state_ = State::orphaned;
-  driver_ = nullptr;
+  driver = nullptr;
   queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
 }
 

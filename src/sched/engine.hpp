@@ -29,14 +29,14 @@ class Engine final {
   };
   using Ref = std::unique_ptr<Engine, Release>;
 
-  [[nodiscard]] static Ref make(Driver& driver, Threads threads, std::shared_ptr<Timeline> timeline,
-                                bool is_monotonic_clock);
+  Engine(Driver& its_driver, Threads threads, std::shared_ptr<Timeline> timeline,
+         bool is_monotonic_clock) noexcept;
+
   [[nodiscard]] static Engine& of(const Entry& entry) noexcept { return entry.queue->engine; }
 
   // For timers and schedulers. Each takes a Guard itself.
 
-  void attach() noexcept;
-  void attach_wall();
+  void attach(bool needs_wall_clock);
   void detach(Entry& entry) noexcept;
   bool start(Entry& entry, Nanos delay, Nanos slack);
   bool start_at(Entry& entry, Nanos deadline);
@@ -82,39 +82,31 @@ class Engine final {
   void orphan() noexcept;
   [[nodiscard]] bool orphaned() const noexcept { return state_ == State::orphaned; }
 
-  // For entry_kinds.cpp.
-  bool cancel_steady(Entry& entry) noexcept;
-  bool cancel_wall(Entry& entry) noexcept;
-
   TimerQueue queue;
   WallQueue wall_queue;
   TimeoutPool pool;
   Firing firing;
   Stats stats;
-  Mutex mutex;  // a Loop needs it only for what other threads may reach
+  Driver* driver;  // null once closed; written under the mutex on a Loop too
+  Mutex mutex;     // a Loop needs it only for what other threads may reach
 
  private:
   friend class Guard;
 
   enum class State { ready, dormant, forked, closed, orphaned };
 
-  Engine(Driver& driver, Threads threads, std::shared_ptr<Timeline> timeline,
-         bool is_monotonic_clock) noexcept;
   ~Engine() = default;
-
-  friend void engine_calls::wake_driver_by(TimerQueue& queue, Nanos deadline) noexcept;
-  friend void engine_calls::report_idle(TimerQueue& queue) noexcept;
 
   bool become_ready();
   bool arm(Entry& entry, Nanos deadline) noexcept;
   bool cancel(Entry& entry) noexcept;
+  void drop(Entry& entry, Guard& guard) noexcept;
   [[nodiscard]] Entry* next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcept;
   [[nodiscard]] Entry* any_pending() noexcept;
   void forget_parents_entries(Guard& guard) noexcept;
 
   const bool has_many_threads_;
   State state_ = State::dormant;
-  Driver* driver_;  // null once closed; written under the mutex on a Loop too
   const std::shared_ptr<Timeline> timeline_;
 };
 

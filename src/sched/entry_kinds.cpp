@@ -8,8 +8,17 @@
 namespace horolog::detail {
 namespace {
 
-bool cancel_steady(Engine& engine, Entry& entry) noexcept { return engine.cancel_steady(entry); }
-bool cancel_wall(Engine& engine, Entry& entry) noexcept { return engine.cancel_wall(entry); }
+bool cancel_steady(Engine& engine, Entry& entry) noexcept {
+  const auto [was_pending, tell_driver] = engine.queue.cancel(entry);
+  if (tell_driver) engine.driver->idle();
+  return was_pending;
+}
+
+bool cancel_wall(Engine& engine, Entry& entry) noexcept {
+  const bool was_pending = engine.wall_queue.remove(static_cast<WallEntry&>(entry));
+  if (was_pending && engine.queue.reports_idle) engine.driver->idle();
+  return was_pending;
+}
 
 template <auto cancel>
 Tick fire_once(Engine& engine, Entry& entry) noexcept {
@@ -40,8 +49,8 @@ void return_to_pool(Engine& engine, Entry& entry, Guard& guard) noexcept {
 
 // An id is good for as long as its entry is pending.
 bool cancel_pooled(Engine& engine, Entry& entry) noexcept {
-  TimeoutPool::spend_id(static_cast<PooledEntry&>(entry));
-  return engine.cancel_steady(entry);
+  static_cast<PooledEntry&>(entry).serial = 0;
+  return cancel_steady(engine, entry);
 }
 
 template <Kind kind>

@@ -51,7 +51,7 @@ class Firing {
 
   // Blocks until the running callback has returned, and has the driver cancel its entry before anything else
   // can run. Returns whether that prevented a run. models/timer.pml checks this.
-  bool wait_and_cancel(Guard& guard) noexcept { return stoppers_.wait(guard); }
+  bool wait_and_cancel(auto& guard) noexcept { return stoppers_.wait(guard); }
 
   // The running callback is destroying its own entry.
   void forget_entry() noexcept { entry_ = nullptr; }

@@ -11,7 +11,8 @@ namespace horolog::detail {
 class Guard {
  public:
   explicit Guard(Engine& engine) noexcept : engine_(engine) {
-    if (!engine_.has_many_threads_) claim();
+    if (!engine_.has_many_threads_ && !engine_.closed() && !claim_.emplace(engine_.queue))
+      abort_for_two_threads();
     lock();
   }
 
@@ -21,9 +22,9 @@ class Guard {
   ~Guard() {
     const bool was_last = holds_reference_ && !engine_.orphaned() && --engine_.queue.ref_count == 0;
     unlock();
-    std::atomic<ThreadId>& user = engine_.queue.user;
-    if (claimed_ && user.load(std::memory_order_relaxed) != TimerQueue::out_of_line) {
-      user.store(no_thread, std::memory_order_relaxed);
+    if (claim_) {
+      claim_.reset();
+      if (engine_.closed()) engine_.queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
     }
     if (was_last) delete &engine_;
   }
@@ -48,18 +49,8 @@ class Guard {
   }
 
  private:
-  // As TimerQueue::Claim, except that the Loop may be closed during this scope.
-  void claim() noexcept {
-    const ThreadId user = engine_.queue.user.load(std::memory_order_relaxed);
-    const ThreadId self = this_thread_id();
-    claimed_ = user == no_thread;
-    if (claimed_) engine_.queue.user.store(self, std::memory_order_relaxed);
-    if (!claimed_ && user != self && user != TimerQueue::out_of_line) abort_for_two_threads();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-  }
-
   Engine& engine_;
-  bool claimed_ = false;
+  std::optional<TimerQueue::Claim> claim_;
   bool holds_reference_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "sched/kernel_timeline.hpp"
+#include "sched/kernel.hpp"
 
 #include "os/clock.hpp"
 #include "os/lazy.hpp"

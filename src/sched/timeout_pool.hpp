@@ -6,11 +6,11 @@
 
 #include <horolog/scheduler.hpp>
 
-#include "sched/slab_pool.hpp"
+#include "os/slab_pool.hpp"
 
 namespace horolog::detail {
 
-struct PooledEntry : PeriodicEntry, PoolSlot {
+struct PooledEntry : PeriodicEntry, os::PoolSlot {
   std::uint64_t serial = 0;  // zero once its id is spent
 };
 
@@ -22,7 +22,6 @@ class TimeoutPool {
 
   // An id that no other entry in this process has had.
   [[nodiscard]] TimerId issue_id(PooledEntry& entry) noexcept;
-  static void spend_id(PooledEntry& entry) noexcept { entry.serial = 0; }
 
   // Null unless the id is this pool's and not spent.
   [[nodiscard]] PooledEntry* find(TimerId id) noexcept;
@@ -35,7 +34,7 @@ class TimeoutPool {
   }
 
  private:
-  SlabPool<PooledEntry> entries_;
+  os::SlabPool<PooledEntry> entries_;
   std::uint64_t next_serial_ = 0;
 };
 

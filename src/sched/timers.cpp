@@ -13,27 +13,38 @@ namespace horolog {
 
 using detail::Engine;
 
+namespace {
+
+auto convert(std::optional<Nanos> time, auto to) noexcept {
+  return time ? std::optional(to(*time)) : std::nullopt;
+}
+
+auto left_by(const detail::Entry& entry, Nanos (Timeline::*now)() const noexcept) noexcept {
+  Engine& engine = Engine::of(entry);
+  return convert(engine.deadline_of(entry), [&](Nanos deadline) {
+    return std::chrono::nanoseconds(time_until(deadline, (engine.timeline().*now)()));
+  });
+}
+
+}  // namespace
+
 namespace detail::engine_calls {
 
-void attach(Entry& entry) noexcept { Engine::of(entry).attach(); }
+void attach(Entry& entry) { Engine::of(entry).attach(false); }
 void detach(Entry& entry) noexcept { Engine::of(entry).detach(entry); }
 bool start(Entry& entry, Nanos delay, Nanos slack) { return Engine::of(entry).start(entry, delay, slack); }
 bool start_at(Entry& entry, Nanos deadline) { return Engine::of(entry).start_at(entry, deadline); }
 bool stop(Entry& entry) noexcept { return Engine::of(entry).stop(entry); }
 bool stop_and_wait(Entry& entry) noexcept { return Engine::of(entry).stop_and_wait(entry); }
-void wake_driver_by(TimerQueue& queue, Nanos deadline) noexcept { queue.engine.driver_->wake_by(deadline); }
-void report_idle(TimerQueue& queue) noexcept { queue.engine.driver_->idle(); }
+void wake_driver_by(TimerQueue& queue, Nanos deadline) noexcept { queue.engine.driver->wake_by(deadline); }
+void report_idle(TimerQueue& queue) noexcept { queue.engine.driver->idle(); }
 
 std::optional<TimePoint> deadline(const Entry& entry) noexcept {
-  const std::optional<Nanos> deadline = Engine::of(entry).deadline_of(entry);
-  return deadline ? std::optional(to_time_point(*deadline)) : std::nullopt;
+  return convert(Engine::of(entry).deadline_of(entry), to_time_point);
 }
 
 std::optional<std::chrono::nanoseconds> remaining(const Entry& entry) noexcept {
-  Engine& engine = Engine::of(entry);
-  const std::optional<Nanos> deadline = engine.deadline_of(entry);
-  if (!deadline) return std::nullopt;
-  return std::chrono::nanoseconds(time_until(*deadline, engine.timeline().now()));
+  return left_by(entry, &Timeline::now);
 }
 
 }  // namespace detail::engine_calls
@@ -46,7 +57,7 @@ bool Ticker::start_at(AnyTimePoint first, Duration period) {
   return Engine::of(entry_).start_ticking(entry_, first.nanos(), checked_period(period));
 }
 
-void WallTimer::attach() { Engine::of(entry_).attach_wall(); }
+void WallTimer::attach() { Engine::of(entry_).attach(true); }
 
 WallTimer::~WallTimer() { Engine::of(entry_).detach(entry_); }
 
@@ -65,15 +76,11 @@ bool WallTimer::stop() noexcept { return Engine::of(entry_).stop(entry_); }
 bool WallTimer::stop_and_wait() noexcept { return Engine::of(entry_).stop_and_wait(entry_); }
 
 std::optional<WallTime> WallTimer::deadline() const noexcept {
-  const std::optional<Nanos> deadline = Engine::of(entry_).deadline_of(entry_);
-  return deadline ? std::optional(to_wall_time(*deadline)) : std::nullopt;
+  return convert(Engine::of(entry_).deadline_of(entry_), to_wall_time);
 }
 
 std::optional<std::chrono::nanoseconds> WallTimer::remaining() const noexcept {
-  Engine& engine = Engine::of(entry_);
-  const std::optional<Nanos> deadline = engine.deadline_of(entry_);
-  if (!deadline) return std::nullopt;
-  return std::chrono::nanoseconds(time_until(*deadline, engine.timeline().wall_now()));
+  return left_by(entry_, &Timeline::wall_now);
 }
 
 InterruptibleTimer::~InterruptibleTimer() {

@@ -51,11 +51,12 @@ void Sleeper::open_wall_alarm() {
   }
 }
 
-Nanos Sleeper::watch_wall_clock(Nanos wall_time) {
+Nanos Sleeper::watch_wall_clock(std::optional<Nanos> wall_time) {
   constexpr Nanos look_again_after = 1'000'000'000;
   open_wall_alarm();
+  if (!wall_time) return never;
   WallAlarm& alarm = *wall_alarm_.load();
-  alarm.ring_by(wall_time);
+  alarm.ring_by(*wall_time);
   if (!step_detector_) step_detector_.emplace().stepped();
   return alarm.reports_steps() ? never : os::read_clock(clock_) + look_again_after;
 }

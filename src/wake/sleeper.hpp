@@ -26,13 +26,13 @@ class Sleeper {
     backend_->interrupt();
   }
 
-  // These throw std::system_error if the mechanism cannot serve them.
+  // This and the next throw std::system_error if the mechanism cannot serve them.
   [[nodiscard]] Pollable& pollable();
-  void open_wall_alarm();
 
   // Has waits end by that wall time, and notices steps of the wall clock from now on. If the system does not
   // report steps, it returns when the caller must look again, on the sleeper's own clock. Otherwise `never`.
-  [[nodiscard]] Nanos watch_wall_clock(Nanos wall_time);
+  // Given no time, it only opens the alarm.
+  [[nodiscard]] Nanos watch_wall_clock(std::optional<Nanos> wall_time);
   void stop_watching_wall_clock();
 
   // Silences the wall alarm. Returns whether the clock has been set since the previous call.
@@ -45,6 +45,7 @@ class Sleeper {
   void ensure_open();
 
  private:
+  void open_wall_alarm();
   void sleep_then_spin(Nanos spin_from, Nanos deadline);
   [[nodiscard]] bool has_news() const noexcept;
 

@@ -68,7 +68,7 @@ struct ExpectedACallbackTakingWallTimeOrNothing {
   ExpectedACallbackTakingWallTimeOrNothing(const F& wrong);
 };
 
-class Job {
+class HOROLOG_EXPORT Job {
  public:
   // Started. The callback takes its due time, or nothing.
   template <CallableWithWallTimeOrNothing F>

@@ -12,7 +12,7 @@ namespace horolog::detail {
 // The engine's side of those calls.
 namespace engine_calls {
 
-HOROLOG_EXPORT void attach(Entry& entry) noexcept;
+HOROLOG_EXPORT void attach(Entry& entry);
 HOROLOG_EXPORT void detach(Entry& entry) noexcept;
 HOROLOG_EXPORT bool start(Entry& entry, Nanos delay, Nanos slack);
 HOROLOG_EXPORT bool start_at(Entry& entry, Nanos deadline);

@@ -50,6 +50,16 @@ class List {
     ends_.previous_ = &last;
   }
 
+  // Moves all of the other list's items to the end of this one.
+  void append(List& other) noexcept {
+    if (other.empty()) return;
+    other.ends_.next_->previous_ = ends_.previous_;
+    ends_.previous_->next_ = other.ends_.next_;
+    other.ends_.previous_->next_ = &ends_;
+    ends_.previous_ = other.ends_.previous_;
+    other.abandon();
+  }
+
   // Requires that the list is not empty.
   [[nodiscard]] Item& front() noexcept { return *begin(); }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include <horolog/detail/mutex.hpp>
+#include <horolog/detail/no_fork.hpp>
 
 #include "os/clock.hpp"
 #include "os/error.hpp"
@@ -58,3 +59,6 @@ void ForkWatcher::stop_watching_forks() noexcept {
 }
 
 }  // namespace horolog::os
+
+horolog::detail::NoFork::NoFork() noexcept { os::watchers_mutex.lock(); }
+horolog::detail::NoFork::~NoFork() { os::watchers_mutex.unlock(); }

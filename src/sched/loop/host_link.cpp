@@ -1,10 +1,13 @@
 #include "sched/loop/host_link.hpp"
 
-#include "sched/kernel_turn.hpp"
+#include "sched/guard.hpp"
+#include "sched/kernel.hpp"
 
 namespace horolog::detail {
 
 int HostLink::fd() {
+  const Guard guard(engine_);
+  if (!engine_.accepts_work()) throw_logic_error("this Loop is being destroyed");
   sleeper_.ensure_open();
   if (pollable_ == nullptr) {
     pollable_ = &sleeper_.pollable();
@@ -14,6 +17,7 @@ int HostLink::fd() {
 }
 
 void HostLink::set_host(LoopHost& host) {
+  const Guard guard(engine_);
   if (host_ != nullptr) throw_logic_error("this Loop already has a host");
   static_cast<void>(fd());
   exchange_host(&host);
@@ -35,36 +39,27 @@ Nanos HostLink::begin_poll() {
   return fd_deadline_;
 }
 
-// A timer takes the kernel microseconds even if its time has passed, so that case uses an interrupt.
-void HostLink::arm(Nanos deadline) {
-  fd_deadline_ = deadline;
-  if (deadline != never && deadline <= engine_.timeline().now()) return sleeper_.interrupt();
-  pollable_->arm(deadline);
-}
-
-// A start cannot throw. So the host is woken, and its poll() tries again.
-void HostLink::leave_failure_to_poll() noexcept {
-  fd_failed_ = true;
+// A timer takes the kernel microseconds even if its time has passed, so that case uses an interrupt. So does
+// a failure, since a start cannot throw: the host is woken, and its poll() tries again.
+void HostLink::arm(std::optional<Nanos> deadline) noexcept {
+  try {
+    fd_deadline_ = deadline ? *deadline : prepare_to_sleep(engine_, sleeper_);
+    if (!deadline && inbox_.has_work()) fd_deadline_ = engine_.queue.turn_time;
+    if (fd_deadline_ == never || fd_deadline_ > engine_.timeline().now()) return pollable_->arm(fd_deadline_);
+  } catch (const std::exception&) {
+    fd_failed_ = true;
+  }
   sleeper_.interrupt();
 }
 
 void HostLink::hand_back() noexcept {
   if (pollable_ == nullptr) return;
-  try {
-    const Nanos deadline = prepare_to_sleep(engine_, sleeper_);
-    arm(inbox_.has_work() ? engine_.queue.turn_time : deadline);
-  } catch (const std::exception&) {
-    leave_failure_to_poll();
-  }
+  arm(std::nullopt);
   tell_host();
 }
 
 void HostLink::wake_by(Nanos deadline) noexcept {
-  try {
-    if (deadline < fd_deadline_) arm(deadline);
-  } catch (const std::exception&) {
-    leave_failure_to_poll();
-  }
+  if (deadline < fd_deadline_) arm(deadline);
   tell_host();
 }
 

@@ -15,10 +15,11 @@ class HostLink {
   HostLink(Engine& engine, wake::Sleeper& sleeper, Inbox& inbox) noexcept
       : engine_(engine), sleeper_(sleeper), inbox_(inbox) {}
 
+  // These two take the engine's Guard themselves.
   [[nodiscard]] int fd();
-  [[nodiscard]] bool has_fd() const noexcept { return pollable_ != nullptr; }
-
   void set_host(LoopHost& host);
+
+  [[nodiscard]] bool has_fd() const noexcept { return pollable_ != nullptr; }
   LoopHost* exchange_host(LoopHost* host) noexcept;
 
   // From any thread, with the engine's mutex held.
@@ -36,8 +37,7 @@ class HostLink {
   void tell_host() noexcept;
 
  private:
-  void arm(Nanos deadline);
-  void leave_failure_to_poll() noexcept;
+  void arm(std::optional<Nanos> deadline) noexcept;  // with none, for whatever comes first
 
   Engine& engine_;
   wake::Sleeper& sleeper_;

@@ -2,30 +2,14 @@
 
 namespace horolog::detail {
 
-void Inbox::Posts::append(Posts others) noexcept {
-  if (others.first == nullptr) return;
-  (first == nullptr ? first : last->next) = others.first;
-  last = others.last;
-  count += others.count;
-}
-
-void Inbox::Posts::append(Post& post) noexcept {
-  post.next = nullptr;
-  append({&post, &post, 1});
-}
-
-Inbox::Post& Inbox::Posts::pop() noexcept {
-  --count;
-  return *std::exchange(first, first->next);
-}
-
 void Inbox::add_post(Callback& callback, std::unique_lock<Mutex>& lock) {
   Post& post = pool_.acquire();
   const bool runs_user_code = callback.moving_runs_user_code();
   if (runs_user_code) lock.unlock();
   post.callback.take_from(callback);
   if (runs_user_code) lock.lock();
-  arrived_.append(post);
+  arrived_.push_back(post);
+  ++added_count_;
   if (!has_news_.load(std::memory_order_relaxed)) has_news_.store(true);
 }
 
@@ -36,7 +20,7 @@ void Inbox::add(InboxItem& item) noexcept {
 
 std::size_t Inbox::post_count() noexcept {
   const std::lock_guard lock(engine_.mutex);
-  return arrived_.count + collected_.count;
+  return added_count_ - taken_count_;
 }
 
 void Inbox::collect() noexcept {
@@ -46,22 +30,22 @@ void Inbox::collect() noexcept {
   while (const InboxItem* const item = interrupts_.pop_front()) {
     if (item->entry.queued() && item->entry.deadline() > now) engine_.queue.wheel.schedule(item->entry, now);
   }
-  collected_.append(std::exchange(arrived_, {}));
+  collected_.append(arrived_);
   has_news_.store(false);
 }
 
 void Inbox::take_post(Callback& into) noexcept {
   constexpr std::size_t most_at_once = 256;  // so that recycling does not keep posters waiting
-  if (taken_.count == most_at_once) recycle();
-  Post& post = collected_.pop();
+  if (++taken_count_ % most_at_once == 0) recycle();
+  Post& post = *collected_.pop_front();
   into.take_from(post.callback);
-  taken_.append(post);
+  taken_.push_back(post);
 }
 
 void Inbox::recycle() noexcept {
-  if (taken_.first == nullptr) return;
+  if (taken_.empty()) return;
   const std::lock_guard lock(engine_.mutex);
-  while (taken_.first != nullptr) pool_.release(taken_.pop());
+  while (Post* const post = taken_.pop_front()) pool_.release(*post);
 }
 
 }  // namespace horolog::detail

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "os/slab_pool.hpp"
 #include "sched/engine.hpp"
-#include "sched/slab_pool.hpp"
 
 namespace horolog::detail {
 
@@ -19,42 +19,32 @@ class Inbox {
   void add(InboxItem& item) noexcept;
 
   // Whether anything is here, collected or not.
-  [[nodiscard]] bool has_work() const noexcept { return has_news_.load() || collected_.first != nullptr; }
+  [[nodiscard]] bool has_work() const noexcept { return has_news_.load() || !collected_.empty(); }
   [[nodiscard]] std::size_t post_count() noexcept;
 
   // Makes the interrupted entries due, and the posts available to take_post().
   void collect() noexcept;
 
-  [[nodiscard]] bool has_collected_post() const noexcept { return collected_.first != nullptr; }
+  [[nodiscard]] bool has_collected_post() const noexcept { return !collected_.empty(); }
   void take_post(Callback& into) noexcept;
 
   // Lets the places of the posts that have been taken be used again.
   void recycle() noexcept;
 
  private:
-  struct Post : PoolSlot {
-    Post* next = nullptr;
+  struct Post : ListItem, os::PoolSlot {
     Callback callback;
   };
 
-  // First in, first out.
-  struct Posts {
-    void append(Posts others) noexcept;
-    void append(Post& post) noexcept;
-    Post& pop() noexcept;
-
-    Post* first = nullptr;
-    Post* last = nullptr;
-    std::size_t count = 0;
-  };
-
   Engine& engine_;
-  SlabPool<Post> pool_;                // guarded by the mutex
-  Posts arrived_;                      // guarded by the mutex
+  os::SlabPool<Post> pool_;            // guarded by the mutex
+  List<Post> arrived_;                 // guarded by the mutex
   List<InboxItem> interrupts_;         // guarded by the mutex
+  std::size_t added_count_ = 0;        // guarded by the mutex
   std::atomic<bool> has_news_{false};  // written under the mutex; it spares most turns that lock
-  alignas(64) Posts collected_;        // away from what the posters write
-  Posts taken_;
+  alignas(64) List<Post> collected_;   // away from what the posters write
+  List<Post> taken_;
+  std::size_t taken_count_ = 0;
 };
 
 }  // namespace horolog::detail

@@ -1,6 +1,6 @@
 #include <horolog/loop.hpp>
 
-#include "sched/kernel_timeline.hpp"
+#include "sched/kernel.hpp"
 #include "sched/loop/loop_driver.hpp"
 
 namespace horolog {
@@ -28,10 +28,10 @@ std::size_t Loop::run_once() { return driver_->run(Until::something_ran, never);
 std::size_t Loop::poll(std::size_t limit) { return driver_->poll(limit); }
 void Loop::stop() noexcept { driver_->request_stop(); }
 std::size_t Loop::pending() const noexcept { return driver_->pending(); }
-int Loop::fd() { return driver_->fd(); }
+int Loop::fd() { return driver_->host_link().fd(); }
 int Loop::timeout_ms() noexcept { return driver_->timeout_ms(); }
-void Loop::set_host(LoopHost& host) { driver_->set_host(host); }
-void Loop::remove_host() noexcept { driver_->remove_host(); }
+void Loop::set_host(LoopHost& host) { driver_->host_link().set_host(host); }
+void Loop::remove_host() noexcept { driver_->host_link().exchange_host(nullptr); }
 void Loop::submit(detail::Callback& callback) { driver_->post(callback); }
 
 }  // namespace horolog

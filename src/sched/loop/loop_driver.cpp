@@ -1,7 +1,7 @@
 #include "sched/loop/loop_driver.hpp"
 
 #include "sched/guard.hpp"
-#include "sched/kernel_turn.hpp"
+#include "sched/kernel.hpp"
 
 namespace horolog::detail {
 
@@ -16,9 +16,6 @@ class LoopDriver::Run {
     driver.engine().queue.wake_time = long_ago;
   }
 
-  Run(const Run&) = delete;
-  Run& operator=(const Run&) = delete;
-
   ~Run() {
     driving_.reset();
     if (!driver_->engine().closed()) driver_->host_link_.hand_back();
@@ -32,8 +29,8 @@ class LoopDriver::Run {
 
 LoopDriver::LoopDriver(std::shared_ptr<Timeline> timeline, std::unique_ptr<wake::Backend> backend,
                        const LoopOptions& options)
-    : engine_(Engine::make(*this, Engine::Threads::one, std::move(timeline),
-                           options.clock == ClockId::monotonic)),
+    : engine_(
+          new Engine(*this, Engine::Threads::one, std::move(timeline), options.clock == ClockId::monotonic)),
       sleeper_(std::in_place, std::move(backend), options.wake, options.clock, options.spin.nanos()) {
   start_watching_forks();
 }
@@ -109,28 +106,19 @@ std::size_t LoopDriver::poll(std::size_t limit) {
   return ran;
 }
 
-// Requires the mutex, which close() takes too. A Loop that this thread is driving looks for news before it
-// sleeps.
-void LoopDriver::interrupt_unless_driving() noexcept {
-  if (!engine_->firing.is_driven_by_this_thread()) sleeper_->interrupt();
-}
-
+// A Loop that this thread is driving needs no interrupt, since it looks for news before it sleeps.
 void LoopDriver::post(Callback& callback) {
   std::unique_lock lock(engine_->mutex);
   if (leaked_) engine_->accepts_work();  // it throws
   if (!sleeper_) return;
   inbox_.add_post(callback, lock);
-  interrupt_unless_driving();
+  if (!engine_->firing.is_driven_by_this_thread()) sleeper_->interrupt();
   host_link_.on_posted();
 }
 
 void LoopDriver::submit(InboxItem& item) noexcept {
   inbox_.add(item);
-  interrupt_unless_driving();
-}
-
-Nanos LoopDriver::watch_wall_clock(std::optional<Nanos> wall_time) {
-  return watch_wall_clock_with(*sleeper_, wall_time);
+  if (!engine_->firing.is_driven_by_this_thread()) sleeper_->interrupt();
 }
 
 std::size_t LoopDriver::pending() noexcept { return leaked_ ? 0 : engine_->pending() + inbox_.post_count(); }
@@ -141,19 +129,6 @@ int LoopDriver::timeout_ms() noexcept {
   const Nanos left = time_to_first_timer();
   return left == never ? -1 : ceil_milliseconds(left);
 }
-
-int LoopDriver::fd() {
-  const Guard guard(*engine_);
-  if (!engine_->accepts_work()) throw_logic_error("this Loop is being destroyed");
-  return host_link_.fd();
-}
-
-void LoopDriver::set_host(LoopHost& host) {
-  const Guard guard(*engine_);
-  if (engine_->accepts_work()) host_link_.set_host(host);
-}
-
-void LoopDriver::remove_host() noexcept { host_link_.exchange_host(nullptr); }
 
 void LoopDriver::close() noexcept {
   engine_->close();

@@ -23,6 +23,7 @@ class LoopDriver final : public std::enable_shared_from_this<LoopDriver>, Driver
   ~LoopDriver();
 
   [[nodiscard]] Engine& engine() const noexcept { return *engine_; }
+  [[nodiscard]] HostLink& host_link() noexcept { return host_link_; }
 
   // Both return how many callbacks ran in the last turn.
   std::size_t run(Until until, Nanos end);
@@ -32,9 +33,6 @@ class LoopDriver final : public std::enable_shared_from_this<LoopDriver>, Driver
   void request_stop() noexcept { stop_.request(*sleeper_); }
   [[nodiscard]] std::size_t pending() noexcept;
   [[nodiscard]] int timeout_ms() noexcept;
-  [[nodiscard]] int fd();
-  void set_host(LoopHost& host);
-  void remove_host() noexcept;
   void close() noexcept;
 
  private:
@@ -42,7 +40,9 @@ class LoopDriver final : public std::enable_shared_from_this<LoopDriver>, Driver
 
   void wake_by(Nanos deadline) noexcept override { host_link_.wake_by(deadline); }
   void idle() noexcept override { host_link_.tell_host(); }
-  Nanos watch_wall_clock(std::optional<Nanos> wall_time) override;
+  Nanos watch_wall_clock(std::optional<Nanos> wall_time) override {
+    return sleeper_->watch_wall_clock(wall_time);
+  }
   void submit(InboxItem& item) noexcept override;
   void before_fork() noexcept override;
   void after_fork(bool in_child) noexcept override;
@@ -50,7 +50,6 @@ class LoopDriver final : public std::enable_shared_from_this<LoopDriver>, Driver
   std::size_t turn(Guard& guard, std::size_t limit, const std::atomic<bool>* stop);
   std::size_t run_posts(std::size_t limit, const std::atomic<bool>* stop);
   [[nodiscard]] Nanos time_to_first_timer() noexcept;
-  void interrupt_unless_driving() noexcept;
 
   Engine::Ref engine_;
   std::optional<wake::Sleeper> sleeper_;  // emptied by close(), under the engine's mutex

@@ -6,7 +6,7 @@
 #include "os/error.hpp"
 #include "os/process.hpp"
 #include "sched/guard.hpp"
-#include "sched/kernel_timeline.hpp"
+#include "sched/kernel.hpp"
 #include "sched/runtime/shard.hpp"
 
 namespace horolog {

@@ -5,7 +5,7 @@
 
 #include "os/clock.hpp"
 #include "sched/guard.hpp"
-#include "sched/kernel_turn.hpp"
+#include "sched/kernel.hpp"
 
 namespace horolog::detail {
 namespace {
@@ -24,8 +24,8 @@ std::size_t shard_preference() noexcept {
 Shard::Shard(std::size_t index, std::shared_ptr<const RuntimeConfig> config)
     : index_(index),
       config_(std::move(config)),
-      engine_(Engine::make(*this, Engine::Threads::many, config_->timeline,
-                           config_->options.clock == ClockId::monotonic)) {
+      engine_(new Engine(*this, Engine::Threads::many, config_->timeline,
+                         config_->options.clock == ClockId::monotonic)) {
   if (index_ == 0) sleeper();  // so that it is the Runtime's constructor that refuses a mechanism
   start_watching_forks();
 }
@@ -59,10 +59,6 @@ void Shard::wake_by(Nanos deadline) noexcept {
   sleeper_->interrupt();
 }
 
-Nanos Shard::watch_wall_clock(std::optional<Nanos> wall_time) {
-  return watch_wall_clock_with(sleeper(), wall_time);
-}
-
 // Without on_error nothing is caught, so that the program ends with the thrower still on the stack.
 template <class Step>
 bool Shard::attempt(Guard& guard, Step step) {
@@ -82,18 +78,12 @@ bool Shard::attempt(Guard& guard, Step step) {
   return false;
 }
 
-// The thread counts as driving during on_error too, so that wait_idle() waits for that.
-template <class Step>
-void Shard::drive(Guard& guard, Step step) {
-  const Firing::Driving driving(engine_->firing);
-  attempt(guard, step);
-}
-
 // The time slice comes last, because asking for it can keep the user from changing the thread's policy.
 void Shard::prepare_thread(Guard& guard, bool sandboxed) {
   preference = index_;
   if (const auto& on_thread_start = config_->options.on_thread_start) {
-    drive(guard, [&] {
+    const Firing::Driving driving(engine_->firing);
+    attempt(guard, [&] {
       const Unlocked unlocked(guard);
       on_thread_start(index_);
     });
@@ -108,10 +98,14 @@ void Shard::serve(bool sandboxed) {
   prepare_thread(guard, sandboxed);
   while (!engine_->closed()) {
     engine_->queue.wake_time = long_ago;
-    drive(guard, [&] {
-      begin_turn(*engine_, *sleeper_);
-      engine_->run_due(guard, SIZE_MAX, nullptr);
-    });
+    {
+      const Firing::Driving driving(
+          engine_->firing);  // during on_error too, so that wait_idle() waits for it
+      attempt(guard, [&] {
+        begin_turn(*engine_, *sleeper_);
+        engine_->run_due(guard, SIZE_MAX, nullptr);
+      });
+    }
     if (!ending_timeouts_.empty()) engine_->abandon_timeouts();
     ending_timeouts_.notify_all();
     idle();

@@ -5,13 +5,25 @@
 #include <memory>
 #include <optional>
 
+#include <horolog/runtime.hpp>
+
 #include "os/fork.hpp"
 #include "os/thread.hpp"
 #include "sched/engine.hpp"
-#include "sched/runtime/config.hpp"
 #include "wake/sleeper.hpp"
 
 namespace horolog::detail {
+
+// What the shards of one Runtime have in common. It never changes.
+struct RuntimeConfig {
+  RuntimeOptions options;  // with the number of shards filled in
+  std::shared_ptr<Timeline> timeline;
+  std::optional<os::Scheduling> scheduling;  // if empty, the main thread's at the time when a shard starts
+
+  // A Runtime for the whole process: one shard, on default_timeline(), that takes after the main thread.
+  [[nodiscard]] static std::unique_ptr<Runtime> make_process_wide();
+  [[nodiscard]] static Shard& first_shard(Runtime& runtime) noexcept { return *runtime.shards_[0]; }
+};
 
 // The number that picks the calling thread's shard in every Runtime, modulo the count. Threads take
 // consecutive numbers, and a shard's own thread has its index.
@@ -38,7 +50,9 @@ class Shard final : public std::enable_shared_from_this<Shard>, Driver, os::Fork
   void start() override;
   void wake_by(Nanos deadline) noexcept override;
   void idle() noexcept override;
-  Nanos watch_wall_clock(std::optional<Nanos> wall_time) override;
+  Nanos watch_wall_clock(std::optional<Nanos> wall_time) override {
+    return sleeper().watch_wall_clock(wall_time);
+  }
   void before_fork() noexcept override;
   void after_fork(bool in_child) noexcept override;
 
@@ -50,8 +64,6 @@ class Shard final : public std::enable_shared_from_this<Shard>, Driver, os::Fork
   void prepare_thread(Guard& guard, bool sandboxed);
   template <class Step>
   bool attempt(Guard& guard, Step step);
-  template <class Step>
-  void drive(Guard& guard, Step step);
   void sleep(Guard& guard);
 
   const std::size_t index_;

@@ -11,16 +11,33 @@ Sim::Sim(SimOptions options)
 
 Sim::~Sim() { driver_->close(); }
 
-void Sim::advance(Duration span) { driver_->advance_by(span.nanos()); }
+void Sim::advance(Duration span) {
+  driver_->drive([&] { return earlier_of(deadline_after(timeline().now(), span.nanos()), never - 1); });
+}
 
-void Sim::advance_to(AnyTimePoint time) { driver_->advance_to(earlier_of(time.nanos(), never - 1)); }
+void Sim::advance_to(AnyTimePoint time) {
+  driver_->drive([&] { return earlier_of(time.nanos(), never - 1); });
+}
 
-void Sim::jump(Duration span) { driver_->jump_by(span.nanos()); }
+void Sim::jump(Duration span) {
+  driver_->drive([&] { return driver_->clock().move_to(deadline_after(timeline().now(), span.nanos())); });
+}
 
-void Sim::run() { driver_->advance_to(never); }
+void Sim::run() {
+  driver_->drive([] { return never; });
+}
 
-void Sim::set_wall(AnyWallTime time) { driver_->set_wall(time.nanos()); }
+void Sim::set_wall(AnyWallTime time) {
+  driver_->drive([&] {
+    driver_->clock().set_wall(time.nanos());
+    engine_->wall_queue.follow_step(timeline().wall_now());
+    return timeline().now();
+  });
+}
 
-void Sim::wait_for_sleepers(std::size_t count) { driver_->clock().wait_for_sleepers(count); }
+void Sim::wait_for_sleepers(std::size_t count) {
+  engine_->firing.refuse_reentry();
+  driver_->clock().wait_for_sleepers(count);
+}
 
 }  // namespace horolog

@@ -3,6 +3,7 @@
 // Lifetime: each advance shares it with the Sim, because a callback may destroy that.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -15,22 +16,20 @@ class SimDriver final : public std::enable_shared_from_this<SimDriver>, Driver {
  public:
   explicit SimDriver(bool auto_advance);
 
-  // With `never` the clock stays at the last deadline. With a parker it stops once that is unparked.
-  void advance_to(Nanos target, const wake::Parker* parker = nullptr);
-  void advance_by(Nanos span);
-  void jump_by(Nanos span);
-  void set_wall(Nanos time);
+  // Advances to the time that the function returns, which is called once it is this thread's turn. With
+  // `never` the clock stays at the last deadline. With a parker it stops once that is unparked.
+  void drive(const std::function<Nanos()>& choose_target, const wake::Parker* parker = nullptr);
+  void before_blocking(Nanos deadline, const wake::Parker& parker);
   void close() noexcept;
 
   [[nodiscard]] Engine& engine() const noexcept { return *engine_; }
   [[nodiscard]] SimTimeline& clock() const noexcept { return static_cast<SimTimeline&>(engine_->timeline()); }
 
  private:
-  template <class ChooseTarget>
-  void drive(ChooseTarget choose_target, const wake::Parker* parker);
   [[nodiscard]] Nanos next_deadline(Nanos limit) noexcept;
 
   Engine::Ref engine_;
+  const bool auto_advance_;
   std::mutex advancing_;
 };
 

@@ -12,15 +12,8 @@ Nanos SimTimeline::time_at_wall(Nanos wall_time) const noexcept {
   return wall_time == never ? never : later_of(saturating_sub(wall_time, wall_offset_.load()), now());
 }
 
-void SimTimeline::refuse_reentry() const {
-  if (advancing_thread.load() == this_thread_id()) {
-    throw_logic_error("a Sim cannot be advanced or waited on from its own callback");
-  }
-}
-
 void SimTimeline::park(wake::Parker& parker, Nanos deadline, Nanos /*spin*/) {
-  refuse_reentry();
-  if (SimDriver* const driver = auto_advancer.load()) driver->advance_to(deadline, &parker);
+  if (SimDriver* const sim = driver.load()) sim->before_blocking(deadline, parker);
 
   Blocked sleeper(parker, deadline);
   std::unique_lock guard(mutex_);
@@ -33,12 +26,13 @@ void SimTimeline::park(wake::Parker& parker, Nanos deadline, Nanos /*spin*/) {
   sleeper.unlist();
 }
 
-void SimTimeline::move_to(Nanos time) noexcept {
+Nanos SimTimeline::move_to(Nanos time) noexcept {
   const std::lock_guard guard(mutex_);
   now_.store(later_of(now(), earlier_of(time, never - 1)));
   for (const Blocked& sleeper : sleepers_) {
     if (sleeper.deadline <= now()) sleeper.parker.unpark();
   }
+  return now();
 }
 
 Nanos SimTimeline::first_sleepers_deadline() noexcept {
@@ -51,7 +45,6 @@ Nanos SimTimeline::first_sleepers_deadline() noexcept {
 }
 
 void SimTimeline::wait_for_sleepers(std::size_t count) {
-  refuse_reentry();
   std::unique_lock guard(mutex_);
   sleeper_added_.wait(guard, [&] {
     std::size_t asleep = 0;

@@ -8,7 +8,6 @@
 #include <mutex>
 
 #include <horolog/detail/list.hpp>
-#include <horolog/detail/thread_id.hpp>
 #include <horolog/sched/timeline.hpp>
 
 namespace horolog::detail {
@@ -21,8 +20,8 @@ class SimTimeline final : public Timeline {
   [[nodiscard]] Nanos wall_now() const noexcept override;
   void park(wake::Parker& parker, Nanos deadline, Nanos spin) override;
 
-  // Moves forward only, and wakes the sleepers whose time has come.
-  void move_to(Nanos time) noexcept;
+  // Moves forward only, and wakes the sleepers whose time has come. Returns the new time.
+  Nanos move_to(Nanos time) noexcept;
   void set_wall(Nanos time) noexcept { wall_offset_.store(saturating_sub(time, now())); }
 
   // What now() will be when the wall clock shows this, unless it is set.
@@ -31,11 +30,7 @@ class SimTimeline final : public Timeline {
   [[nodiscard]] Nanos first_sleepers_deadline() noexcept;
   void wait_for_sleepers(std::size_t count);
 
-  // Throws std::logic_error if this thread is advancing the clock, and so is in a callback.
-  void refuse_reentry() const;
-
-  std::atomic<ThreadId> advancing_thread{0};
-  std::atomic<SimDriver*> auto_advancer{nullptr};  // null without auto_advance, and once the Sim is gone
+  std::atomic<SimDriver*> driver{nullptr};  // null once the Sim is gone
 
  private:
   struct Blocked : ListItem {

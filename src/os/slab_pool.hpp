@@ -3,17 +3,19 @@
 // once for each use of its page, and never destroys any.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include <horolog/detail/list.hpp>
 
 #include "os/memory.hpp"
 
-namespace horolog::detail {
+namespace horolog::os {
 
 // What a pool's objects derive from.
 struct PoolSlot {
@@ -61,7 +63,7 @@ class SlabPool {
   static constexpr std::uint32_t pages_per_slab = 64;
   static constexpr std::size_t spare_limit = 256;  // a megabyte
 
-  struct Page : ListItem {
+  struct Page : detail::ListItem {
     T* objects = nullptr;  // null while the system has its memory
     std::uint32_t number = 0;
     std::uint32_t used = 0;
@@ -116,7 +118,7 @@ class SlabPool {
         page.unlist();
         given_back_.push_back(page);
       }
-      if (spares != 0) os::discard_pages(&slab.memory[first], (end - first) * page_size);
+      if (spares != 0) discard_pages(&slab.memory[first], (end - first) * page_size);
       spare_count_ -= spares;
       if (end - first == pages_per_slab) return remove_slab(slab_number);
       first = end;
@@ -131,10 +133,10 @@ class SlabPool {
 
   std::vector<std::unique_ptr<Slab>> slabs_;  // null where one has been removed
   std::uint32_t first_gap_ = 0;               // no slab before this is null
-  List<Page> with_room_;                      // partly used
-  List<Page> spare_;                          // unused, but still in memory
-  List<Page> given_back_;
+  detail::List<Page> with_room_;              // partly used
+  detail::List<Page> spare_;                  // unused, but still in memory
+  detail::List<Page> given_back_;
   std::size_t spare_count_ = 0;
 };
 
-}  // namespace horolog::detail
+}  // namespace horolog::os

@@ -1,13 +1,13 @@
-// The two ends of a turn for a driver that the kernel wakes, which a Loop and a shard have in common.
-// Both require the engine's Guard.
+// What a Loop and a shard have in common: the kernel's clocks, and the two ends of a turn that the kernel
+// wakes.
 #pragma once
-
-#include <optional>
 
 #include "sched/engine.hpp"
 #include "wake/sleeper.hpp"
 
 namespace horolog::detail {
+
+[[nodiscard]] std::shared_ptr<Timeline> make_kernel_timeline(ClockId clock);
 
 inline void begin_turn(Engine& engine, wake::Sleeper& sleeper) {
   if (sleeper.take_wall_step()) engine.wall_queue.follow_step(engine.timeline().wall_now());
@@ -24,12 +24,6 @@ inline void begin_turn(Engine& engine, wake::Sleeper& sleeper) {
   const Nanos wall_deadline = engine.wall_queue.first_deadline();
   if (wall_deadline <= engine.timeline().wall_now()) return engine.queue.turn_time;
   return earlier_of(sleeper.watch_wall_clock(wall_deadline), engine.queue.wheel.next_wake());
-}
-
-// Driver::watch_wall_clock(), for both.
-inline Nanos watch_wall_clock_with(wake::Sleeper& sleeper, std::optional<Nanos> wall_time) {
-  sleeper.open_wall_alarm();
-  return wall_time ? sleeper.watch_wall_clock(*wall_time) : never;
 }
 
 }  // namespace horolog::detail
