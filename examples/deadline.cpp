@@ -3,7 +3,6 @@
 #include <condition_variable>
 #include <cstdio>
 #include <mutex>
-#include <stop_token>
 
 #include <horolog/patterns/deadline.hpp>
 
@@ -16,8 +15,8 @@ struct Inbox {
   bool has_reply = false;
 };
 
-bool await_reply(Inbox& inbox, const std::stop_token& caller) {
-  const horolog::Deadline step(10s, caller);  // 10 s, or sooner if the caller gives up
+bool await_reply(Inbox& inbox, const horolog::DeadlineToken& caller) {
+  const horolog::Deadline step(10s, caller);  // 10 s, or sooner if the caller has less time or gives up
   std::unique_lock lock(inbox.mutex);
   return inbox.changed.wait(lock, step.token(), [&] { return inbox.has_reply; });
 }

@@ -55,7 +55,8 @@ class Model {
   Tick repeat(Run run, Nanos now) {
     const Wide missed = run.policy == Missed::burst ? 0 : (Wide{now} - run.wanted) / run.period;
     const Wide due = run.wanted + (run.policy == Missed::skip ? missed * run.period : 0);
-    run.wanted = clamped((run.policy == Missed::delay && missed > 0 ? now : due) + run.period);
+    run.wanted = clamped(
+        (run.policy == Missed::delay && (Wide{now} - run.wanted) * 10 > run.period ? now : due) + run.period);
     steady.emplace(run.wanted, run);
     return {to_time_point(clamped(due)), static_cast<std::uint64_t>(missed)};
   }

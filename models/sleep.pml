@@ -7,7 +7,7 @@
 
 bool engine_lock;
 byte first_deadline = NEVER;  /* Wheel::next_wake() */
-byte wake_time = LONG_AGO;    /* Core::wake_time_ */
+byte wake_time = LONG_AGO;    /* TimerQueue::wake_time */
 bool closed;
 
 bool signalled, readable;     /* EventFd: its flag and its descriptor */
@@ -55,7 +55,7 @@ active proctype shard() {  /* Shard::serve and Shard::sleep */
   unlock(engine_lock)
 }
 
-active [2] proctype starter() {  /* Core::arm and Shard::on_earlier_deadline */
+active [2] proctype starter() {  /* Engine::arm and Shard::wake_by */
   byte deadline; bool scratch;
   select (deadline : 1 .. 2);
   lock(engine_lock);
@@ -68,7 +68,7 @@ active [2] proctype starter() {  /* Core::arm and Shard::on_earlier_deadline */
   starters_done++
 }
 
-active proctype destructor() {  /* Shard::refuse_new_work; a shard that misses it never ends */
+active proctype destructor() {  /* Shard::stop; a shard that misses it never ends */
   bool scratch;
   starters_done == 2;
   timeout -> assert(waits_until <= first_deadline);  /* all is quiet: no deadline will be slept through */

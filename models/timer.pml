@@ -4,9 +4,9 @@
 
 bool engine_lock;
 bool queued;          /* Node::queued() */
-bool running;         /* Engine::running_ */
-bool is_stopper[2];   /* Engine::stoppers_, by thread */
-bool cancelled[2];    /* Watcher::cancelled */
+bool running;         /* Firing::entry_ */
+bool is_stopper[2];   /* Firing::stoppers_, by thread */
+bool cancelled[2];    /* WaitList::wait's result */
 
 /* What an observer would count. */
 byte starts, firings, cancellations, restarts_left = 2;
@@ -61,7 +61,7 @@ inline detach(me) {
   unlock(engine_lock)
 }
 
-inline end_of_firing() {  /* ~Firing */
+inline end_of_firing() {  /* Firing::finish */
   lock(engine_lock);
   running = false;
 #ifndef BROKEN_CANCEL_ONLY_BEFORE_WAITING

@@ -33,8 +33,12 @@ struct LoopOptions {
 // None of these may call back into the Loop.
 class HOROLOG_EXPORT LoopHost {
  public:
-  // On the Loop's thread: whether anything is pending has changed, by a start, a stop or a poll().
+  // On the Loop's thread: Loop::alive() has changed, by a start, a stop or a poll().
   virtual void on_pending_changed(bool any_pending) noexcept = 0;
+
+  // On the Loop's thread, for a host that cannot watch fd() without being kept going by that: only
+  // unreferenced timers are pending, and a poll() is needed this soon. It replaces any earlier such call.
+  virtual void on_poll_needed_in(Duration /*span*/) noexcept {}
 
   // On the poster's thread, under a lock that remove_host() takes too: the next poll() has a post to run.
   virtual void on_posted() noexcept {}
@@ -51,7 +55,7 @@ class HOROLOG_EXPORT Loop : public Scheduler {
   explicit Loop(LoopOptions options = {});
   ~Loop() override;
 
-  // Until nothing is pending or posted, or stop(). The Loop may then be destroyed at once.
+  // Until it is no longer alive(), or stop(). The Loop may then be destroyed at once.
   void run();
 
   // Until stop().
@@ -71,6 +75,9 @@ class HOROLOG_EXPORT Loop : public Scheduler {
   void stop() noexcept;
 
   [[nodiscard]] std::size_t pending() const noexcept override;
+
+  // Whether run() would go on: a post is waiting, or a timer that is not unreferenced is pending.
+  [[nodiscard]] bool alive() const noexcept;
 
   // The clock as read for the latest turn: start_at(turn_time() + d) saves a clock read.
   [[nodiscard]] TimePoint turn_time() const noexcept { return to_time_point(queue_.turn_time); }

@@ -21,7 +21,7 @@ class Timeline;
 struct Stats {
   std::uint64_t fired = 0;                   // callbacks started, posted ones included
   std::uint64_t wakeups = 0;                 // times the driver came back from a wait
-  std::chrono::nanoseconds max_lateness{0};  // from a deadline to the start of the turn that served it
+  std::chrono::nanoseconds max_lateness{0};  // from a deadline to the start of its callback
 };
 
 namespace detail {
@@ -64,6 +64,9 @@ class HOROLOG_EXPORT Scheduler {
   [[nodiscard]] virtual std::size_t pending() const noexcept;
   [[nodiscard]] Stats stats() const noexcept;
 
+  // As stats(), and begins a new interval for max_lateness. The counts go on.
+  Stats take_stats() noexcept;
+
   // Runs the callback once, after the delay. The scheduler owns it; keep the id only if you may clear it.
   template <CallableWithNoArguments F>
   TimerId set_timeout(Duration delay, F&& callback) {
@@ -82,6 +85,10 @@ class HOROLOG_EXPORT Scheduler {
   // True if this prevented a run; false for a spent, stale or default id. Frees the callback at once or, if
   // it is running, when it returns. Never waits.
   bool clear(TimerId id) noexcept;
+
+  // As Timer::unref() and ref(), for a timeout or an interval. False for an id that is spent.
+  bool unref(TimerId id) noexcept;
+  bool ref(TimerId id) noexcept;
 
   // Runs the callback in a later turn. One thread's posts run in the order it made them.
   template <CallableWithNoArguments F>
@@ -111,6 +118,7 @@ class HOROLOG_EXPORT Scheduler {
   virtual void submit(detail::Callback& callback);
 
   [[nodiscard]] detail::TimerQueue& queue_of_this_thread() const noexcept;
+  [[nodiscard]] Stats sum_of_stats(bool begin_interval) const noexcept;
   TimerId start_timeout(detail::Callback& callback, Nanos span);
 
   detail::TimerQueue* only_queue_ = nullptr;  // null if there are several

@@ -4,20 +4,19 @@
 // Result:  with a token, false if a stop was requested before the time was up.
 #pragma once
 
-#include <stop_token>
-
+#include <horolog/deadline_token.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog {
 
 HOROLOG_EXPORT void sleep_for(Scheduler& scheduler, Duration span);
-HOROLOG_EXPORT bool sleep_for(Scheduler& scheduler, Duration span, const std::stop_token& stop);
+HOROLOG_EXPORT bool sleep_for(Scheduler& scheduler, Duration span, const DeadlineToken& stop);
 HOROLOG_EXPORT void sleep_until(Scheduler& scheduler, AnyTimePoint time);
-HOROLOG_EXPORT bool sleep_until(Scheduler& scheduler, AnyTimePoint time, const std::stop_token& stop);
+HOROLOG_EXPORT bool sleep_until(Scheduler& scheduler, AnyTimePoint time, const DeadlineToken& stop);
 
 HOROLOG_EXPORT void sleep_for(Duration span);
-HOROLOG_EXPORT bool sleep_for(Duration span, const std::stop_token& stop);
+HOROLOG_EXPORT bool sleep_for(Duration span, const DeadlineToken& stop);
 HOROLOG_EXPORT void sleep_until(AnyTimePoint time);
-HOROLOG_EXPORT bool sleep_until(AnyTimePoint time, const std::stop_token& stop);
+HOROLOG_EXPORT bool sleep_until(AnyTimePoint time, const DeadlineToken& stop);
 
 }  // namespace horolog

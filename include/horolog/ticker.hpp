@@ -11,7 +11,7 @@
 
 namespace horolog {
 
-// stop(), stop_and_wait(), pending(), deadline() and remaining() come from the base.
+// stop(), stop_and_wait(), unref(), ref(), pending(), deadline() and remaining() come from the base.
 class HOROLOG_EXPORT Ticker : public detail::BasicTimer<detail::PeriodicEntry> {
  public:
   // Idle.

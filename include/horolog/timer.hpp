@@ -17,7 +17,7 @@
 
 namespace horolog {
 
-// stop(), stop_and_wait(), pending(), deadline() and remaining() come from the base.
+// stop(), stop_and_wait(), unref(), ref(), pending(), deadline() and remaining() come from the base.
 class Timer : public detail::BasicTimer<detail::Entry> {
  public:
   // Idle.
@@ -40,18 +40,21 @@ class Timer : public detail::BasicTimer<detail::Entry> {
 
   // Rounds the deadline up to a multiple of the largest power of two within the slack, so wake-ups merge.
   [[gnu::always_inline]] bool start(Duration delay, Slack slack) {
-    detail::TimerQueue& queue = *entry_.queue;
-    if (const detail::TimerQueue::Claim claim(queue); claim) [[likely]] {
-      return arm(queue, coalesce(queue.clock.deadline_after(delay.nanos()), slack.amount.nanos()));
+    __builtin_prefetch(&entry_, 1);  // unlike a load, this is under way while the counter is read
+    const std::uint64_t counter = detail::read_counter_for(delay.nanos());
+    if (const detail::TimerQueue::Claim claim(entry_.home()); claim) [[likely]] {
+      const auto was_pending = claim.queue().try_start(entry_, delay.nanos(), slack.amount.nanos(), counter);
+      if (was_pending) return *was_pending;
     }
-    return detail::engine_calls::start(entry_, delay.nanos(), slack.amount.nanos());
+    return detail::engine_calls::start(entry_, delay.nanos(), slack.amount.nanos(), counter);
   }
 
   // Reads no clock. A deadline earlier than the latest turn's time counts as that time.
   [[gnu::always_inline]] bool start_at(AnyTimePoint deadline) {
-    detail::TimerQueue& queue = *entry_.queue;
-    if (const detail::TimerQueue::Claim claim(queue); claim) [[likely]] {
-      return arm(queue, later_of(deadline.nanos(), queue.turn_time));
+    if (const detail::TimerQueue::Claim claim(entry_.home()); claim) [[likely]] {
+      const auto was_pending =
+          claim.queue().try_start_at(entry_, later_of(deadline.nanos(), claim.queue().turn_time));
+      if (was_pending) return *was_pending;
     }
     return detail::engine_calls::start_at(entry_, deadline.nanos());
   }

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <optional>
 
+#include <horolog/detail/list.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog {
@@ -21,13 +22,27 @@ enum class OnClockStep {
   fire,    // runs at once, early if need be, so that its owner can work out a new deadline
 };
 
+// For a deadline that was worked out from the wall clock, and that holds as long as the clock stays past this
+// time.
+struct ValidFrom {
+  static constexpr Duration least_step = std::chrono::minutes(1);
+
+  AnyWallTime time;
+};
+
 namespace detail {
 
-struct WallEntry : Entry {
+struct WallEntry : Entry, ListItem {
   using Entry::Entry;
+
+  struct Validity : queue::Node {
+    explicit Validity(WallEntry& of) noexcept : entry(of) {}
+    WallEntry& entry;
+  };
 
   Nanos wanted = never;  // guarded as the queue is; it is queued under the present if this is in the past
   OnClockStep on_step = OnClockStep::follow;
+  Validity validity{*this};  // its place among those that have a ValidFrom
 };
 
 }  // namespace detail
@@ -67,11 +82,17 @@ class HOROLOG_EXPORT WallTimer {
   // Starts or restarts it. True if that replaced a pending run.
   bool start_at(AnyWallTime deadline);
 
+  // The same, and it also fires, early, if the clock is set back by a minute or more to before that time.
+  // Unlike OnClockStep::fire, this costs nothing at any other step.
+  bool start_at(AnyWallTime deadline, ValidFrom valid_from);
+
   // The same, for wall_now() + delay, rounded up as Timer does.
   bool start(Duration delay, Slack slack = {});
 
   bool stop() noexcept;
   bool stop_and_wait() noexcept;
+  void unref() noexcept;
+  void ref() noexcept;
 
   [[nodiscard]] bool pending() const noexcept { return deadline().has_value(); }
   [[nodiscard]] std::optional<WallTime> deadline() const noexcept;

@@ -36,16 +36,22 @@ class AllLocks {
   std::span<Mutex*> locks_;
 };
 
-Timeline* shared_timeline(std::span<Case*> cases) {
-  Timeline* timeline = nullptr;
+// The clock to wait on is that of the timers. With none it is a token's, and a Sim's if there is a choice,
+// since a real Deadline stops its token without our help.
+Timeline* choose_timeline(std::span<Case*> cases) {
+  Timeline* of_timers = nullptr;
+  Timeline* of_tokens = nullptr;
   for (const Case* const each : cases) {
     if (each->timeline == nullptr) continue;
-    if (timeline != nullptr && timeline != each->timeline) {
+    if (each->takes_any_clock) {
+      if (of_tokens == nullptr || of_tokens->kernel_clock()) of_tokens = each->timeline;
+    } else if (of_timers == nullptr || of_timers == each->timeline) {
+      of_timers = each->timeline;
+    } else {
       horolog::detail::throw_invalid_argument("the timers of one select must share a scheduler");
     }
-    timeline = each->timeline;
   }
-  return timeline;
+  return of_timers != nullptr ? of_timers : of_tokens;
 }
 
 // Every thread starts from the same seed, so that a test in virtual time repeats itself.
@@ -69,13 +75,13 @@ Case* commit_a_ready_one(std::span<Case*> cases) {
 // For this scope the cases are listed and their locks let go. Then `chosen` is what a partner committed.
 class Waiting {
  public:
-  Waiting(std::span<Case*> cases, const AllLocks& locks, Case*& chosen) noexcept
-      : cases_(cases), locks_(locks), chosen_(chosen) {
+  Waiting(std::span<Case*> cases, const AllLocks& locks, Timeline* timeline, Case*& chosen) noexcept
+      : cases_(cases), locks_(locks), timeline_(timeline), chosen_(chosen) {
     for (Case* const each : cases_) {
       each->parker = &parker_;
       each->committed_by_partner = false;
       each->begin_waiting();
-      deadline_ = earlier_of(deadline_, each->deadline());
+      if (timeline_ != nullptr) deadline_ = earlier_of(deadline_, each->deadline_on(*timeline_));
     }
     locks_.unlock();
   }
@@ -91,9 +97,9 @@ class Waiting {
     }
   }
 
-  void park(Timeline* timeline) {
-    if (timeline != nullptr) {
-      timeline->park(parker_, deadline_, 0);
+  void park() {
+    if (timeline_ != nullptr) {
+      timeline_->park(parker_, deadline_, 0);
     } else {
       parker_.park_until(never);
     }
@@ -102,6 +108,7 @@ class Waiting {
  private:
   std::span<Case*> cases_;
   const AllLocks& locks_;
+  Timeline* timeline_;
   Case*& chosen_;
   wake::Parker parker_;
   Nanos deadline_ = never;
@@ -110,7 +117,7 @@ class Waiting {
 }  // namespace
 
 Case& commit_one(std::span<Case*> cases, std::span<Mutex*> locks, Preference preference) {
-  Timeline* const timeline = shared_timeline(cases);
+  Timeline* const timeline = choose_timeline(cases);
   if (preference == Preference::fair) shuffle(cases);
   const AllLocks all_locks(cases, locks);
 
@@ -119,7 +126,7 @@ Case& commit_one(std::span<Case*> cases, std::span<Mutex*> locks, Preference pre
     const std::lock_guard guard(all_locks);
     while (chosen == nullptr) {
       chosen = commit_a_ready_one(cases);
-      if (chosen == nullptr) Waiting(cases, all_locks, chosen).park(timeline);
+      if (chosen == nullptr) Waiting(cases, all_locks, timeline, chosen).park();
     }
   } catch (...) {
     if (chosen != nullptr) chosen->handle();  // a message that arrived meanwhile must not be lost

@@ -41,12 +41,12 @@ TimeSource::Receive::Receive(TimeSource& source) noexcept : source_(source) {
   timeline = source.timeline_.get();
 }
 
-Nanos TimeSource::Receive::deadline() const noexcept {
+Nanos TimeSource::Receive::deadline_on(const Timeline& /*clock*/) const noexcept {
   return source_.is_armed() ? source_.next_->due : never;
 }
 
 bool TimeSource::Receive::try_commit() noexcept {
-  const Nanos oldest = deadline();
+  const Nanos oldest = deadline_on(*timeline);
   if (oldest == never) return false;
   const Nanos now = timeline->now();
   if (now < oldest) return false;

@@ -22,9 +22,19 @@ AsyncTicker::~AsyncTicker() {
   if (waiter_ != nullptr) waiter_->end();
 }
 
+void AsyncTicker::reset() {
+  cadence_.due = deadline_after(now_on(scheduler_), cadence_.period);
+  if (waiter_ != nullptr) waiter_->move_to(cadence_.due);
+}
+
+void AsyncTicker::reset(Duration period) {
+  cadence_.period = checked_period(period);
+  reset();
+}
+
 namespace detail {
 
-TickWait::TickWait(AsyncTicker& ticker, std::stop_token stop) noexcept
+TickWait::TickWait(AsyncTicker& ticker, DeadlineToken stop) noexcept
     : ticker_(ticker), suspension_(ticker.scheduler_, std::move(stop)) {}
 
 bool TickWait::begin(std::coroutine_handle<> coroutine) {

@@ -30,8 +30,11 @@ class CalendarAgenda {
   // The next firing, or `never`. It lies in the past if there is one to make up.
   [[nodiscard]] Nanos due() const noexcept { return due_; }
 
-  // Moves on to `now`. It must be called after each step of the wall clock, and is harmless at any other
-  // time.
+  // No step of the clock to this time or a later one can change due().
+  [[nodiscard]] Nanos valid_from() const noexcept { return furthest_; }
+
+  // Moves on to `now`. It must be called after a step of a minute or more to before valid_from(), and is
+  // harmless at any other time.
   [[nodiscard]] Verdict take(Reading now) noexcept;
 
  private:

@@ -93,7 +93,7 @@ class CalendarRunner final : public detail::JobRunner {
         made_at_(read_clocks()),
         agenda_(schedule, options, made_at_),
         due_(agenda_.due()),
-        timer_(scheduler, [this] { deliver(take_and_rearm()); }, OnClockStep::fire) {}
+        timer_(scheduler, [this] { deliver(take_and_rearm()); }) {}
 
   // Only a pending timer hears of a step. If the clock went back before then, the callback must look again.
   void start() override {
@@ -113,7 +113,8 @@ class CalendarRunner final : public detail::JobRunner {
   void wait_for_timer() noexcept override { timer_.stop_and_wait(); }
 
   void arm() {
-    if (agenda_.due() != never) timer_.start_at(to_wall_time(agenda_.due()));
+    if (agenda_.due() != never)
+      timer_.start_at(to_wall_time(agenda_.due()), ValidFrom{to_wall_time(agenda_.valid_from())});
   }
 
   // The timer is idle on entry, so a stop() from another thread may find nothing to cancel. If that stop

@@ -1,1 +1,1 @@
-target_sources(horolog PRIVATE backoff.cpp deadline.cpp pacer.cpp throttle.cpp)
+target_sources(horolog PRIVATE backoff.cpp deadline.cpp debounce.cpp pacer.cpp throttle.cpp)

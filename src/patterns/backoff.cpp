@@ -39,7 +39,11 @@ std::optional<std::chrono::nanoseconds> BackoffDelays::next() {
   if (options_.jitter > 0 && delay != never) {
     delay = at_most(delay, static_cast<long double>(delay) * (1 - options_.jitter * random_share()));
   }
-  uncut_ = std::min(uncut_ * options_.factor, static_cast<long double>(options_.max.nanos()));
+  // Zero cannot be multiplied into anything, so after one immediate retry the default delays follow.
+  const bool grows_from_zero = uncut_ == 0 && options_.factor > 1;
+  uncut_ =
+      std::min(grows_from_zero ? static_cast<long double>(Backoff().first.nanos()) : uncut_ * options_.factor,
+               static_cast<long double>(options_.max.nanos()));
   ++given_;
   return std::chrono::nanoseconds(delay);
 }

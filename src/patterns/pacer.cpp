@@ -18,11 +18,8 @@ Pacer::Pacer(Duration period, PacerOptions options) : Pacer(default_timeline(), 
 
 Tick Pacer::wait() { return *wait({}); }
 
-std::optional<Tick> Pacer::wait(const std::stop_token& stop) {
-  wake::Parker parker;
-  const std::stop_callback on_stop(stop, [&] { parker.unpark(); });
-  timeline_->park(parker, cadence_.due, spin_);
-  if (stop.stop_requested()) return std::nullopt;
+std::optional<Tick> Pacer::wait(const DeadlineToken& stop) {
+  if (!stop.sleep_until(*timeline_, cadence_.due, spin_) || stop.stop_requested()) return std::nullopt;
   return cadence_.take(later_of(timeline_->now(), cadence_.due));
 }
 

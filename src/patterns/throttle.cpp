@@ -2,21 +2,52 @@
 
 namespace horolog {
 
-// A pending run is left alone: a restart would move it to a later turn, and so could starve it.
-void Throttle::trigger() {
-  if (!timer_.pending()) timer_.start_at(to_time_point(later_of(gap_end_.load(), timeline_->now())));
+// There is no lock, which a fork could leave held. Instead `wanted_` alone decides whether there will be a
+// run, and whoever changes it or uses up the timer then calls this. It repeats if another thread has changed
+// it meanwhile. A pending timer is left alone: a restart would move it to a later turn, and so could starve
+// it.
+void Throttle::make_timer_agree() {
+  for (bool wanted = wanted_.load();; wanted = !wanted) {
+    if (!wanted) {
+      timer_.stop();
+    } else if (!timer_.pending()) {
+      timer_.start_at(to_time_point(later_of(gap_end_.load(), timeline_->now())));
+    }
+    if (wanted_.load() == wanted) return;
+  }
 }
 
-// Another thread's trigger may have read gap_end_ just before the previous run moved it. Checking again here
-// spares a lock, which a fork could leave held.
+void Throttle::trigger() {
+  const bool was_wanted = wanted_.exchange(true);
+  try {
+    make_timer_agree();
+  } catch (...) {
+    if (!was_wanted) wanted_.store(false);
+    throw;
+  }
+}
+
+bool Throttle::stop() noexcept {  // NOLINT(bugprone-exception-escape): it starts only a timer that was
+                                  // running
+  const bool was_wanted = wanted_.exchange(false);
+  make_timer_agree();
+  return was_wanted && !timeline_->ended();
+}
+
+bool Throttle::stop_and_wait() noexcept {
+  const bool prevented = stop();
+  timer_.stop_and_wait();
+  return stop() || prevented;  // the callback may have triggered it again
+}
+
+// The timer can come too soon, if another thread's trigger read gap_end_ just before the previous run moved
+// it.
 bool Throttle::begin_run() {
   const Nanos now = timeline_->now();
-  if (const Nanos gap_end = gap_end_.load(); now < gap_end) {
-    timer_.start_at(to_time_point(gap_end));
-    return false;
-  }
-  gap_end_.store(deadline_after(now, gap_.nanos()));
-  return true;
+  const bool runs = now >= gap_end_.load() && wanted_.exchange(false);
+  if (runs) gap_end_.store(deadline_after(now, gap_.nanos()));
+  make_timer_agree();
+  return runs;
 }
 
 }  // namespace horolog

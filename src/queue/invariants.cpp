@@ -1,5 +1,7 @@
 // The queues' invariants, as slow and obvious scans.
 
+#include <algorithm>
+
 #include <horolog/queue/heap.hpp>
 #include <horolog/queue/wheel.hpp>
 
@@ -25,7 +27,7 @@ bool Heap::invariants_hold() const noexcept {
 }
 
 bool Wheel::invariants_hold() noexcept {
-  file_any_notes();
+  file_any_staged();
   std::size_t count = heap_.size();
   const auto list_holds = [&](Node* const& head, unsigned place, auto node_holds) {
     for (Node* const* link = &head; *link != &end_; link = &(*link)->next_) {
@@ -39,10 +41,11 @@ bool Wheel::invariants_hold() noexcept {
     const Nanos earliest = earliest_[slot];
     const Nanos ahead = (earliest >> shift_of(level)) - (cursor_ >> shift_of(level));
     if (earliest < cursor_ || ahead >= ring_size || slot_for(level, earliest) != slot) return false;
-    for (Node* const& head : slots_[slot]) {
-      if (!list_holds(head, slot, [&](const Node& node) { return node.deadline_ >= earliest; })) return false;
-    }
-    return true;
+    const auto lane_holds = [&](Node* const& head) {
+      return list_holds(head, slot, [&](const Node& node) { return node.deadline_ >= earliest; });
+    };
+    return std::ranges::all_of(slots_[slot], lane_holds) &&
+           (slot != sifted_slot_ || std::ranges::all_of(unsifted_, lane_holds));
   };
 
   Nanos least = never;

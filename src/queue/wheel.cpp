@@ -19,6 +19,13 @@ constexpr std::size_t largest_batch = 4096;
 constexpr std::size_t least_share = 128;
 constexpr std::size_t greatest_share = 2048;
 
+// A slot with this much traffic is crowded: moving that many nodes at once would be a pause of a tenth of a
+// millisecond. Its chore begins this long before it comes up for each node, which is many times what a move
+// takes.
+constexpr std::uint32_t crowd = 4096;
+constexpr Nanos lead_per_node = 1000;
+constexpr std::uint32_t crowded_after_sifting = 1U << 31;  // a flag in the traffic
+
 constexpr std::uint64_t bit(unsigned index) noexcept { return std::uint64_t{1} << index; }
 
 constexpr unsigned lowest_bit(std::uint64_t bits) noexcept {
@@ -41,52 +48,60 @@ Wheel::Wheel(Nanos now, Sequence sequence) noexcept
   earliest_.fill(never);
 }
 
+[[gnu::always_inline]] inline void Wheel::count_traffic(std::size_t slot) noexcept {
+  if (++traffic_[slot] % crowd == 0) [[unlikely]]
+    plan_chore(static_cast<unsigned>(slot));
+}
+
 // The heap compares its nodes' deadlines at any time, so a node must leave it before it gets a new one.
-void Wheel::prepare_to_note(Node& node) noexcept {
-  if (note_count_ == note_capacity) file_notes();
+void Wheel::prepare_to_stage(Node& node) noexcept {
+  if (staged_count_ == staged_capacity) file_staged();
   if (heap_.empty()) {
-    note_limit_ = note_capacity;
+    staged_limit_ = staged_capacity;
   } else if (node.place() == Node::in_heap) {
     heap_.remove(node);
     --size_;
   }
 }
 
-// Often the notes are all of one kind: nodes whose slots still come up in time, and that stay there, or new
-// nodes. Each of these has a tight loop, and the rest is left to the general one.
-void Wheel::file_notes() noexcept {
-  Node* const* note = notes_.data();
-  Node* const* const end = note + std::exchange(note_count_, 0);
+// Often the staged nodes are all of one kind: those whose slots still come up in time, and that stay there,
+// or new nodes. Each of these has a tight loop, and the rest is left to the general one.
+void Wheel::file_staged() noexcept {
+  Node* const* next = staged_.data();
+  Node* const* const end = next + std::exchange(staged_count_, 0);
+  staged_filter_ = 0;
   Sequence sequence = sequence_;
-  for (; note != end; ++note) {
-    Node& node = **note;
+  for (; next != end; ++next) {
+    Node& node = **next;
     const unsigned place = node.place();
     if (place >= Node::slot_count || node.deadline_ < earliest_[place]) break;
     node.tag_ = sequence.issue() | place;
+    count_traffic(place);
   }
-  Node* const* const first_new = note;
-  for (const Nanos cursor = cursor_; note != end; ++note) {
-    Node& node = **note;
+  Node* const* const first_new = next;
+  for (const Nanos cursor = cursor_; next != end; ++next) {
+    Node& node = **next;
     if (node.tag_ != Node::unlinked || !has_slot(cursor, node.deadline_)) break;
     file_in_slot(node, cursor, sequence.issue());
   }
-  size_ += static_cast<std::size_t>(note - first_new);
+  size_ += static_cast<std::size_t>(next - first_new);
   sequence_ = sequence;
-  if (note != end) file_mixed({note, end});
+  if (next != end) file_mixed({next, end});
 }
 
 // Which nodes must move is as good as random, so they are told apart without a branch, and moved afterwards.
 // That also keeps any from entering the heap before it has its last sequence number.
-void Wheel::file_mixed(std::span<Node* const> notes) noexcept {
-  static_assert(note_capacity <= 64, "each note has one bit, and the last has the lowest");
+void Wheel::file_mixed(std::span<Node* const> staged) noexcept {
+  static_assert(staged_capacity <= 64, "each node has one bit, and the last has the lowest");
   std::uint64_t misplaced = 0;
   Sequence sequence = sequence_;
-  for (Node* const node : notes) {
+  for (Node* const node : staged) {
     const unsigned place = node->place();
     node->tag_ = sequence.issue() | place;
     misplaced *= 2;
     if (place < Node::slot_count) {
       misplaced += node->deadline_ < earliest_[place] ? 1U : 0U;
+      count_traffic(place);
     } else if (place == Node::unlinked && has_slot(cursor_, node->deadline_)) {
       ++size_;
       file_in_slot(*node, cursor_, node->stamp());
@@ -98,7 +113,7 @@ void Wheel::file_mixed(std::span<Node* const> notes) noexcept {
 
   // First get all the neighbours' cache misses under way.
   const auto node_at = [&](std::uint64_t bits) -> Node& {
-    return *notes[notes.size() - 1 - lowest_bit(bits)];
+    return *staged[staged.size() - 1 - lowest_bit(bits)];
   };
   for (std::uint64_t rest = misplaced; rest != 0; rest &= rest - 1) {
     __builtin_prefetch(node_at(rest).next_, 1);
@@ -106,7 +121,7 @@ void Wheel::file_mixed(std::span<Node* const> notes) noexcept {
   }
   for (std::uint64_t rest = misplaced; rest != 0; rest &= rest - 1) {
     Node& node = node_at(rest);
-    if (node.place() == Node::in_heap) continue;  // by another of its notes
+    if (node.place() == Node::in_heap) continue;  // because it was staged twice
     if (node.place() == Node::unlinked) {
       ++size_;
     } else {
@@ -162,6 +177,7 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
     slots_start_ = deadline;
     first_slot_ = static_cast<unsigned>(slot);
   }
+  count_traffic(slot);
   node.tag_ = stamp | slot;
   push(slots_[slot][stamp / Sequence::step % lane_count], node);
 }
@@ -177,11 +193,12 @@ void Wheel::file_outside_slots(Node& node) noexcept {
 
 void Wheel::add_to_heap(Node& node) noexcept {
   heap_.adopt(node);
-  note_limit_ = 0;
+  staged_limit_ = 0;
 }
 
 void Wheel::open(unsigned slot) noexcept {
   slots_[slot].fill(&end_);
+  traffic_[slot] = 0;
   open_[slot / 64] |= bit(slot % 64);
   open_words_ |= bit(slot / 64);
 }
@@ -191,13 +208,20 @@ void Wheel::close(unsigned slot) noexcept {
   earliest_[slot] = never;
   open_[slot / 64] &= ~bit(slot % 64);
   if (open_[slot / 64] == 0) open_words_ &= ~bit(slot / 64);
+  if (slot == sifted_slot_) sifted_slot_ = no_slot;
+  if (slot == chore_slot_) plan_chores();
 }
 
-Node* Wheel::any_in(unsigned slot) const noexcept {
-  for (Node* const head : slots_[slot]) {
+Node* Wheel::any_in(const Lanes& lanes) const noexcept {
+  for (Node* const head : lanes) {
     if (head != &end_) return head;
   }
   return nullptr;
+}
+
+Node* Wheel::any_in(unsigned slot) const noexcept {
+  Node* const node = any_in(slots_[slot]);
+  return node == nullptr && slot == sifted_slot_ ? any_in(unsifted_) : node;
 }
 
 // Going round the ring from the cursor. Requires that the level has one.
@@ -231,10 +255,10 @@ void Wheel::close_empty_first_slots() noexcept {
   }
 }
 
-// Unlinks up to `limit` nodes and hands each to `visit`, which must not put it back into this slot.
+// Unlinks up to `limit` nodes and hands each to `visit`, which must not put it back into these lanes.
 // The lanes take turns, so each node has been prefetched while the other lanes were served.
 template <class Visit>
-std::size_t Wheel::take_from(unsigned slot, std::size_t limit, Visit visit) noexcept {
+std::size_t Wheel::take_from(Lanes& lanes, std::size_t limit, Visit visit) noexcept {
   Lanes turns;
   std::size_t taken = 0;
   std::size_t reached = 0;
@@ -244,29 +268,95 @@ std::size_t Wheel::take_from(unsigned slot, std::size_t limit, Visit visit) noex
     reached += node != &end_ ? 1 : 0;
   };
 
-  for (Node* const head : slots_[slot]) reach(head);
+  for (Node* const head : lanes) reach(head);
   while (taken != reached && taken != limit) {
     Node& node = *turns[taken++ % lane_count];
     reach(node.next_);
     visit(node);
   }
 
-  if (taken == reached) {
-    close(slot);
-  } else {
-    slots_[slot].fill(&end_);
-    for (std::size_t turn = taken; turn != reached; ++turn) {
-      Node*& head = slots_[slot][turn % lane_count];
-      head = turns[turn % lane_count];
-      head->link_ = &head;
-    }
+  lanes.fill(&end_);
+  for (std::size_t turn = taken; turn != reached; ++turn) {
+    Node*& head = lanes[turn % lane_count];
+    head = turns[turn % lane_count];
+    head->link_ = &head;
   }
   return taken;
 }
 
-// Requires that the whole slot is within reach of the finer levels.
+// Whether the whole of an open slot is within reach of the finer levels.
+bool Wheel::can_spread(unsigned slot) const noexcept {
+  const unsigned level = slot / ring_size;
+  const Nanos last = earliest_[slot] | static_cast<Nanos>(bit(shift_of(level)) - 1);
+  return level_for(distance_between(cursor_, last)) < level;
+}
+
+// Requires can_spread().
 std::size_t Wheel::spread(unsigned slot, std::size_t limit) noexcept {
-  return take_from(slot, limit, [this](Node& node) { file(node); });
+  std::size_t moved = slot == sifted_slot_ ? sift(limit) : 0;
+  moved += take_from(slots_[slot], limit - moved, [this](Node& node) { file(node); });
+  if (any_in(slot) == nullptr) close(slot);
+  return moved;
+}
+
+// The chore is to spread the slot or, if that is not possible yet, to sift it. For a small crowd it is left
+// until the last moment, because turns that happen anyway have mostly done the work by then. The traffic is
+// rounded to a power of two, so that a sleeping driver is seldom told of an earlier time.
+void Wheel::plan_chore(unsigned slot) noexcept {
+  const unsigned level = slot / ring_size;
+  if (level <= coarsest_sorted_level || (traffic_[slot] < crowd && slot != sifted_slot_)) return;
+  const Nanos nodes = std::bit_floor(traffic_[slot] & ~crowded_after_sifting);
+  Nanos time = earliest_[slot] - (nodes > crowd ? nodes : crowd / 4) * lead_per_node;
+  if ((traffic_[slot] & crowded_after_sifting) != 0) {
+    const auto width = static_cast<Nanos>(bit(shift_of(level)));
+    const Nanos spreadable_from = (earliest_[slot] & -width) - width + width / 64;
+    time = earlier_of(time, spreadable_from);
+  }
+  time = slot == sifted_slot_ ? 0 : later_of(time, 0);
+  if (time < next_chore_) {
+    next_chore_ = time;
+    chore_slot_ = slot;
+  }
+}
+
+void Wheel::plan_chores() noexcept {
+  next_chore_ = never;
+  chore_slot_ = no_slot;
+  for (std::uint64_t words = open_words_; words != 0; words &= words - 1) {
+    const unsigned word = lowest_bit(words);
+    for (std::uint64_t slots = open_[word]; slots != 0; slots &= slots - 1)
+      plan_chore(word * 64 + lowest_bit(slots));
+  }
+}
+
+void Wheel::do_chore(std::size_t limit) noexcept {
+  const unsigned slot = chore_slot_;
+  if (sifted_slot_ == no_slot && !can_spread(slot)) {
+    sifted_slot_ = slot;
+    unsifted_ = slots_[slot];
+    for (Node*& head : unsifted_) head->link_ = &head;
+    slots_[slot].fill(&end_);
+    traffic_[slot] = 0;
+    kept_by_sifting_ = 0;
+  }
+  static_cast<void>(sifted_slot_ != no_slot ? sift(limit) : spread(slot, limit));
+}
+
+// The nodes that stay do not count as traffic, or the slot would be sifted again and again.
+std::size_t Wheel::sift(std::size_t limit) noexcept {
+  const unsigned slot = sifted_slot_;
+  const std::size_t moved = take_from(unsifted_, limit, [&](Node& node) {
+    file(node);
+    if (node.place() != slot) return;
+    --traffic_[slot];
+    ++kept_by_sifting_;
+  });
+  if (any_in(unsifted_) == nullptr) {
+    if (kept_by_sifting_ >= crowd) traffic_[slot] |= crowded_after_sifting;
+    sifted_slot_ = no_slot;
+    plan_chores();
+  }
+  return moved;
 }
 
 void Wheel::take_first_slot() noexcept {
@@ -282,7 +372,7 @@ void Wheel::take_first_slot() noexcept {
   const Nanos last = earlier_of(cursor_ | static_cast<Nanos>(bit(shift_of(level)) - 1), never - 1);
   Node* batch = nullptr;
   std::size_t count = 0;
-  taken_ += take_from(slot, level == 0 ? everything : largest_batch, [&](Node& node) {
+  taken_ += take_from(slots_[slot], level == 0 ? everything : largest_batch, [&](Node& node) {
     if (node.deadline_ > last) {
       file(node);  // it was postponed
     } else {
@@ -292,15 +382,16 @@ void Wheel::take_first_slot() noexcept {
     }
   });
 
-  if (earliest_[slot] != never) {  // too many to sort
+  if (any_in(slot) != nullptr) {  // too many to sort
     spread(slot, everything);
     while (batch != nullptr) {
       Node& node = *batch;
       batch = node.next_;
       file(node);
     }
-  } else if (batch != nullptr) {
-    add_to_sorted(batch, count);
+  } else {
+    close(slot);
+    if (batch != nullptr) add_to_sorted(batch, count);
   }
   find_first_slot();
 }
@@ -319,7 +410,7 @@ void Wheel::add_to_sorted(Node* batch, std::size_t count) noexcept {
 }
 
 void Wheel::advance(Nanos now) noexcept {
-  file_any_notes();
+  file_any_staged();
   const std::size_t activity = taken_ + sequence_.count_since(advanced_at_);
   taken_ = 0;
   advanced_at_ = sequence_;
@@ -336,24 +427,28 @@ void Wheel::advance(Nanos now) noexcept {
     const auto width = static_cast<Nanos>(bit(shift_of(level)));
     for (const Nanos time : {cursor_, saturating_add(cursor_, width)}) {
       const unsigned slot = slot_for(level, time);
-      if (earliest_[slot] == never || moved == share) continue;
-      if (level_for(static_cast<std::uint64_t>((time | (width - 1)) - cursor_)) >= level) continue;
+      if (earliest_[slot] == never || moved == share || !can_spread(slot)) continue;
       moved += spread(slot, share - moved);
       touched = true;
     }
+  }
+  if (next_chore_ <= cursor_ && moved < greatest_share) {
+    do_chore(greatest_share - moved);
+    touched = true;
   }
   if (touched) find_first_slot();
 }
 
 Nanos Wheel::next_wake() noexcept {
-  file_any_notes();
+  file_any_staged();
   close_empty_first_slots();
   const Node* const first = first_sorted();
-  return earlier_of(first != nullptr ? first->deadline_ : never, slots_start_);
+  return std::min({first != nullptr ? first->deadline_ : never, slots_start_,
+                   later_of(next_chore_, saturating_add(cursor_, 1))});
 }
 
 Node* Wheel::any() noexcept {
-  file_any_notes();
+  file_any_staged();
   if (Node* const first = first_sorted()) return first;
   if (never_due_ != &end_) return never_due_;
   close_empty_first_slots();

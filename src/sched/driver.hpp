@@ -16,7 +16,7 @@ class Driver {
   // A deadline has been queued that is no later than the queue's wake_time.
   virtual void wake_by(Nanos /*deadline*/) noexcept {}
 
-  // A stop has emptied a queue, and reports_idle is set.
+  // Whether any referenced timer is pending may have changed, and reports_idle is set.
   virtual void idle() noexcept {}
 
   // A wall timer is about to be started for that time or, with none, has been made. Returns a time on the

@@ -9,6 +9,8 @@
 
 namespace horolog::detail {
 
+constinit std::atomic<bool> counter_is_in_use{false};
+
 void abort_for_two_threads() noexcept {
   std::fputs(
       "horolog: two threads are using one Loop at once; only post() and stop() may come from another\n",
@@ -18,14 +20,13 @@ void abort_for_two_threads() noexcept {
 
 Nanos TimelineMachine::now() const noexcept { return timeline->now(); }
 
+// No other clock is known to follow the cycle counter.
 CounterRate TimelineMachine::counter_rate() const noexcept {
-  return is_monotonic_clock ? os::counter_rate() : 0;
+  return timeline->kernel_clock() == ClockId::monotonic ? os::counter_rate() : 0;
 }
 
-Engine::Engine(Driver& its_driver, Threads threads, std::shared_ptr<Timeline> timeline,
-               bool is_monotonic_clock) noexcept
-    : queue(*this, threads == Threads::one ? no_thread : TimerQueue::out_of_line,
-            {timeline.get(), is_monotonic_clock}),
+Engine::Engine(Driver& its_driver, Threads threads, std::shared_ptr<Timeline> timeline) noexcept
+    : queue(*this, threads == Threads::one ? no_thread : Home::out_of_line, {timeline.get()}),
       driver(&its_driver),
       has_many_threads_(threads == Threads::many),
       timeline_(std::move(timeline)) {}
@@ -57,13 +58,14 @@ void Engine::detach(Entry& entry) noexcept {
 
 inline bool Engine::arm(Entry& entry, Nanos deadline) noexcept {
   const auto [was_pending, tell_driver] = queue.arm(entry, deadline);
-  if (tell_driver) driver->wake_by(deadline);
+  if (is_unreferenced(entry) && !was_pending) ++queue.unreferenced_count;
+  if (tell_driver) driver->wake_by(earlier_of(deadline, queue.wheel.next_chore()));
   return was_pending;
 }
 
-bool Engine::start(Entry& entry, Nanos delay, Nanos slack) {
+bool Engine::start(Entry& entry, Nanos delay, Nanos slack, std::uint64_t counter) {
   const Guard guard(*this);
-  return accepts_work() && arm(entry, coalesce(queue.clock.deadline_after(delay), slack));
+  return accepts_work() && arm(entry, coalesce(queue.clock.deadline_after(delay, counter), slack));
 }
 
 bool Engine::start_at(Entry& entry, Nanos deadline) {
@@ -75,19 +77,20 @@ bool Engine::start_ticking(PeriodicEntry& entry, std::optional<Nanos> first, Nan
   const Guard guard(*this);
   if (!accepts_work()) return false;
   if (first == long_ago) first = queue.turn_time;  // it saturated, so it has no phase to keep
-  entry.cadence.due = first ? *first : queue.clock.deadline_after(period);
+  entry.cadence.due = first ? *first : queue.clock.deadline_after(period, read_counter_for(period));
   entry.cadence.period = period;
   return arm(entry, later_of(entry.cadence.due, queue.turn_time));
 }
 
-bool Engine::start_wall(WallEntry& entry, Nanos deadline) {
+bool Engine::start_wall(WallEntry& entry, Nanos deadline, Nanos valid_from) {
   const Guard guard(*this);
   if (!accepts_work()) return false;
   // This comes first, so that any step after the next reading is reported.
   const Nanos look_again = driver->watch_wall_clock(deadline);
-  const Nanos present = timeline_->wall_now();
-  const bool was_pending = wall_queue.start(entry, deadline, present);
-  const Nanos needs_turn_by = deadline <= present ? queue.turn_time : look_again;
+  const auto now = WallQueue::Clocks::of(*timeline_);
+  const bool was_pending = wall_queue.start(entry, deadline, valid_from, now);
+  if (is_unreferenced(entry) && !was_pending) ++queue.unreferenced_count;
+  const Nanos needs_turn_by = deadline <= now.wall ? queue.turn_time : look_again;
   if (needs_turn_by <= queue.wake_time) driver->wake_by(needs_turn_by);
   return was_pending;
 }
@@ -96,12 +99,14 @@ TimerId Engine::start_timeout(Callback& callback, Nanos span) {
   Guard guard(*this);
   if (!accepts_work()) return {};
   PooledEntry& entry = pool.acquire();
+  entry.set_home(queue);
   move_callback(callback, entry.callback, guard);
   if (closed()) {
     drop(entry, guard);
     return {};
   }
-  entry.cadence = {.due = queue.clock.deadline_after(span), .period = span};
+  if (entry.callback.kind() == Kind::post && !post_backlog.admit(entry)) return {};
+  entry.cadence = {.due = queue.clock.deadline_after(span, read_counter_for(span)), .period = span};
   arm(entry, entry.cadence.due);
   return pool.issue_id(entry);
 }
@@ -124,8 +129,10 @@ void Engine::interrupt(InboxItem& item) noexcept {
   }
 }
 
-inline bool Engine::cancel(Entry& entry) noexcept {
-  return !orphaned() && entry.queued() && firing.operations_for(entry).cancel(*this, entry);
+bool Engine::cancel(Entry& entry) noexcept {
+  if (orphaned() || !entry.queued()) return false;
+  firing.operations_for(entry).cancel(*this, entry);
+  return true;
 }
 
 // A running entry is freed by the driver, once its callback has returned.
@@ -136,7 +143,9 @@ void Engine::drop(Entry& entry, Guard& guard) noexcept {
 
 bool Engine::stop(Entry& entry) noexcept {
   const Guard guard(*this);
-  return cancel(entry);
+  const bool was_pending = cancel(entry);
+  if (!closed() && queue.wheel.next_chore() < queue.wake_time) driver->wake_by(queue.wheel.next_chore());
+  return was_pending;
 }
 
 bool Engine::stop_and_wait(Entry& entry) noexcept {
@@ -151,6 +160,26 @@ bool Engine::clear(TimerId id) noexcept {
   return entry != nullptr;
 }
 
+void Engine::change_home(Entry& entry, bool referenced) noexcept {
+  if (closed() || referenced != is_unreferenced(entry)) return;
+  entry.set_home(referenced ? queue : home_of_unreferenced_);
+  if (!entry.queued()) return;
+  referenced ? --queue.unreferenced_count : ++queue.unreferenced_count;
+  if (queue.reports_idle) driver->idle();
+}
+
+void Engine::set_referenced(Entry& entry, bool referenced) noexcept {
+  const Guard guard(*this);
+  change_home(entry, referenced);
+}
+
+bool Engine::set_referenced(TimerId id, bool referenced) noexcept {
+  const Guard guard(*this);
+  PooledEntry* const entry = orphaned() ? nullptr : pool.find(id);
+  if (entry != nullptr) change_home(*entry, referenced);
+  return entry != nullptr;
+}
+
 std::optional<Nanos> Engine::deadline_of(const Entry& entry) noexcept {
   const Guard guard(*this);
   if (orphaned() || !entry.queued()) return std::nullopt;
@@ -160,12 +189,14 @@ std::optional<Nanos> Engine::deadline_of(const Entry& entry) noexcept {
 
 std::size_t Engine::pending() noexcept {
   const Guard guard(*this);
-  return orphaned() ? 0 : queue.wheel.size() + wall_queue.size();
+  return orphaned() ? 0 : queue.wheel.size() + wall_queue.size() + post_backlog.size();
 }
 
-Stats Engine::read_stats() noexcept {
+Stats Engine::read_stats(bool begin_interval) noexcept {
   const Guard guard(*this);
-  return stats;
+  const Stats so_far = stats;
+  if (begin_interval) stats.max_lateness = {};
+  return so_far;
 }
 
 void Engine::read_turn_time() noexcept {
@@ -175,7 +206,7 @@ void Engine::read_turn_time() noexcept {
 
 // The turn ends at the first entry that was started during it, since running the rest would break the order.
 // Of a wall timer and another, the one that is more overdue goes first.
-Entry* Engine::next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcept {
+Entry* Engine::next_due(queue::Sequence mark, queue::Sequence wall_mark, bool is_first) noexcept {
   WallEntry* const wall = wall_queue.due();
   const Nanos wall_overdue = wall != nullptr ? saturating_sub(wall_queue.turn_time, wall->deadline()) : 0;
   auto* const steady = static_cast<Entry*>(queue.wheel.due(saturating_sub(queue.turn_time, wall_overdue)));
@@ -185,7 +216,10 @@ Entry* Engine::next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcep
   }
   const Nanos overdue =
       steady != nullptr ? saturating_sub(queue.turn_time, steady->deadline()) : wall_overdue;
-  stats.max_lateness = std::max(stats.max_lateness, std::chrono::nanoseconds(overdue));
+  constexpr Nanos precision = 50'000;
+  const Nanos behind_others = is_first ? 0 : time_until(queue.clock.recent(precision), queue.turn_time);
+  stats.max_lateness =
+      std::max(stats.max_lateness, std::chrono::nanoseconds(saturating_add(overdue, behind_others)));
   return steady != nullptr ? steady : wall;
 }
 
@@ -195,7 +229,7 @@ std::size_t Engine::run_due(Guard& guard, std::size_t limit, const std::atomic<b
   const queue::Sequence wall_mark = wall_queue.sequence();
   std::size_t ran = 0;
   for (; ran < limit && !closed() && (stop == nullptr || !stop->load(std::memory_order_relaxed)); ++ran) {
-    Entry* const entry = next_due(mark, wall_mark);
+    Entry* const entry = next_due(mark, wall_mark, ran == 0);
     if (entry == nullptr) break;
     ++stats.fired;
     firing.run(*this, *entry, guard);
@@ -210,7 +244,7 @@ void Engine::close() noexcept {
   if (!has_many_threads_) other_threads.lock();
   if (!orphaned()) state_ = State::closed;
   driver = nullptr;
-  queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
+  queue.user.store(Home::out_of_line, std::memory_order_relaxed);
   queue.reports_idle = false;
   timeline_->end();
 }
@@ -227,7 +261,8 @@ void Engine::drop_pending() noexcept {
 }
 
 void Engine::abandon_timeouts() noexcept {
-  pool.for_each([this](PooledEntry& entry) { cancel(entry); });
+  do pool.for_each([this](PooledEntry& entry) { cancel(entry); });
+  while (post_backlog.any_posts());
 }
 
 void Engine::forget_at_next_use() noexcept {
@@ -247,7 +282,7 @@ void Engine::forget_parents_entries(Guard& guard) noexcept {
 void Engine::orphan() noexcept {
   state_ = State::orphaned;
   driver = nullptr;
-  queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
+  queue.user.store(Home::out_of_line, std::memory_order_relaxed);
 }
 
 }  // namespace horolog::detail

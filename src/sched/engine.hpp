@@ -15,6 +15,7 @@
 
 #include "sched/driver.hpp"
 #include "sched/firing.hpp"
+#include "sched/post_backlog.hpp"
 #include "sched/timeout_pool.hpp"
 #include "sched/wall_queue.hpp"
 
@@ -29,33 +30,46 @@ class Engine final {
   };
   using Ref = std::unique_ptr<Engine, Release>;
 
-  Engine(Driver& its_driver, Threads threads, std::shared_ptr<Timeline> timeline,
-         bool is_monotonic_clock) noexcept;
+  Engine(Driver& its_driver, Threads threads, std::shared_ptr<Timeline> timeline) noexcept;
 
-  [[nodiscard]] static Engine& of(const Entry& entry) noexcept { return entry.queue->engine; }
+  [[nodiscard]] static Engine& of(const Entry& entry) noexcept { return entry.home().engine; }
+
+  // Where many threads share the engine, this makes one of TimerQueue's try_ calls under the mutex alone,
+  // which takes half as long as with a Guard.
+  template <class Try>
+  [[nodiscard, gnu::always_inline]] std::optional<bool> try_under_mutex(const Entry& entry,
+                                                                        Try attempt) noexcept {
+    if (!has_many_threads_ || !mutex.try_lock()) return std::nullopt;
+    const std::optional<bool> result =
+        state_ == State::ready && !is_unreferenced(entry) ? attempt(queue) : std::nullopt;
+    mutex.unlock();
+    return result;
+  }
 
   // For timers and schedulers. Each takes a Guard itself.
 
   void attach(bool needs_wall_clock);
   void detach(Entry& entry) noexcept;
-  bool start(Entry& entry, Nanos delay, Nanos slack);
+  bool start(Entry& entry, Nanos delay, Nanos slack, std::uint64_t counter);
   bool start_at(Entry& entry, Nanos deadline);
   bool start_ticking(PeriodicEntry& entry, std::optional<Nanos> first, Nanos period);
-  bool start_wall(WallEntry& entry, Nanos deadline);
+  bool start_wall(WallEntry& entry, Nanos deadline, Nanos valid_from);
   bool stop(Entry& entry) noexcept;
   bool stop_and_wait(Entry& entry) noexcept;
+  void set_referenced(Entry& entry, bool referenced) noexcept;
   [[nodiscard]] std::optional<Nanos> deadline_of(const Entry& entry) noexcept;
 
   // This takes the callback. `span` is a timeout's delay or an interval's period.
   TimerId start_timeout(Callback& callback, Nanos span);
   bool clear(TimerId id) noexcept;
+  bool set_referenced(TimerId id, bool referenced) noexcept;
 
   // For InterruptibleTimer. interrupt() is safe from any thread.
   bool start_unless(const std::atomic<bool>& interrupted, Entry& entry, Nanos deadline);
   void interrupt(InboxItem& item) noexcept;
 
   [[nodiscard]] std::size_t pending() noexcept;
-  [[nodiscard]] Stats read_stats() noexcept;
+  [[nodiscard]] Stats read_stats(bool begin_interval) noexcept;
   [[nodiscard]] Timeline& timeline() const noexcept { return *timeline_; }
 
   // The end of a scheduler: close() refuses new work, the driver stops, and drop_pending() frees what is
@@ -66,7 +80,14 @@ class Engine final {
   // For drivers, which hold a Guard. The two fork calls come under the mutex instead.
 
   [[nodiscard]] bool closed() const noexcept { return state_ >= State::closed; }
-  [[nodiscard]] bool has_timers() const noexcept { return !queue.wheel.empty() || !wall_queue.empty(); }
+  [[nodiscard]] bool has_referenced_timers() noexcept {
+    if (queue.unreferenced_count == 0) return !queue.wheel.empty() || !wall_queue.empty();
+    return queue.wheel.size() + wall_queue.size() > queue.unreferenced_count;
+  }
+  [[nodiscard]] bool is_unreferenced(const Entry& entry) const noexcept {
+    return &entry.home() == &home_of_unreferenced_;
+  }
+  bool cancel(Entry& entry) noexcept;
   void read_turn_time() noexcept;
   std::size_t run_due(Guard& guard, std::size_t limit, const std::atomic<bool>* stop);
 
@@ -85,6 +106,7 @@ class Engine final {
   TimerQueue queue;
   WallQueue wall_queue;
   TimeoutPool pool;
+  PostBacklog post_backlog;
   Firing firing;
   Stats stats;
   Driver* driver;  // null once closed; written under the mutex on a Loop too
@@ -99,12 +121,13 @@ class Engine final {
 
   bool become_ready();
   bool arm(Entry& entry, Nanos deadline) noexcept;
-  bool cancel(Entry& entry) noexcept;
+  void change_home(Entry& entry, bool referenced) noexcept;
   void drop(Entry& entry, Guard& guard) noexcept;
-  [[nodiscard]] Entry* next_due(queue::Sequence mark, queue::Sequence wall_mark) noexcept;
+  [[nodiscard]] Entry* next_due(queue::Sequence mark, queue::Sequence wall_mark, bool is_first) noexcept;
   [[nodiscard]] Entry* any_pending() noexcept;
   void forget_parents_entries(Guard& guard) noexcept;
 
+  Home home_of_unreferenced_{Home::out_of_line, *this};
   const bool has_many_threads_;
   State state_ = State::dormant;
   const std::shared_ptr<Timeline> timeline_;

@@ -8,16 +8,16 @@
 namespace horolog::detail {
 namespace {
 
-bool cancel_steady(Engine& engine, Entry& entry) noexcept {
-  const auto [was_pending, tell_driver] = engine.queue.cancel(entry);
-  if (tell_driver) engine.driver->idle();
-  return was_pending;
+void cancel_steady(Engine& engine, Entry& entry) noexcept {
+  if (engine.is_unreferenced(entry)) --engine.queue.unreferenced_count;
+  engine.queue.wheel.remove(entry);
+  if (engine.queue.reports_idle) engine.driver->idle();
 }
 
-bool cancel_wall(Engine& engine, Entry& entry) noexcept {
-  const bool was_pending = engine.wall_queue.remove(static_cast<WallEntry&>(entry));
-  if (was_pending && engine.queue.reports_idle) engine.driver->idle();
-  return was_pending;
+void cancel_wall(Engine& engine, Entry& entry) noexcept {
+  if (engine.is_unreferenced(entry)) --engine.queue.unreferenced_count;
+  engine.wall_queue.remove(static_cast<WallEntry&>(entry));
+  if (engine.queue.reports_idle) engine.driver->idle();
 }
 
 template <auto cancel>
@@ -48,9 +48,16 @@ void return_to_pool(Engine& engine, Entry& entry, Guard& guard) noexcept {
 }
 
 // An id is good for as long as its entry is pending.
-bool cancel_pooled(Engine& engine, Entry& entry) noexcept {
+void cancel_pooled(Engine& engine, Entry& entry) noexcept {
   static_cast<PooledEntry&>(entry).serial = 0;
-  return cancel_steady(engine, entry);
+  cancel_steady(engine, entry);
+}
+
+void cancel_post(Engine& engine, Entry& entry) noexcept {
+  if (PooledEntry* const next = engine.post_backlog.replace()) {
+    engine.queue.wheel.schedule(*next, engine.queue.clock.now());
+  }
+  cancel_pooled(engine, entry);
 }
 
 template <Kind kind>
@@ -65,7 +72,7 @@ constexpr std::array<KindOperations, 6> operations{{
     {cancel_steady, take_tick, leave_to_owner, true, fill<Kind::ticker>},
     {cancel_pooled, fire_once<cancel_pooled>, return_to_pool, false, fill<Kind::timeout>},
     {cancel_pooled, take_tick, return_to_pool, true, fill<Kind::interval>},
-    {cancel_pooled, fire_once<cancel_pooled>, return_to_pool, false, fill<Kind::post>},
+    {cancel_post, fire_once<cancel_post>, return_to_pool, false, fill<Kind::post>},
 }};
 
 }  // namespace

@@ -9,8 +9,8 @@ class Engine;
 class Guard;
 
 struct KindOperations {
-  // Takes the entry off its queue. Returns whether it was pending.
-  bool (*cancel)(Engine& engine, Entry& entry) noexcept;
+  // Takes a pending entry off its queue.
+  void (*cancel)(Engine& engine, Entry& entry) noexcept;
 
   // The entry is due and about to run: takes it off its queue, or moves it on to its next tick.
   Tick (*reschedule)(Engine& engine, Entry& entry) noexcept;

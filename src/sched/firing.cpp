@@ -38,10 +38,9 @@ void Firing::finish(Engine& engine, Guard& guard) noexcept {
   }
   guard.lock();
   if (!callback_.empty()) entry->callback.take_from(callback_);
+  if (!stoppers_.empty()) stoppers_.notify_all(entry != nullptr && engine.cancel(*entry));
   entry_ = nullptr;
-  if (entry == nullptr) return stoppers_.notify_all();
-  if (!stoppers_.empty()) stoppers_.notify_all(operations_->cancel(engine, *entry));
-  operations_->finish(engine, *entry, guard);
+  if (entry != nullptr) operations_->finish(engine, *entry, guard);
 }
 
 void Firing::forget_other_threads() noexcept {
@@ -59,7 +58,7 @@ void Firing::recover(Engine& engine, Guard& guard) noexcept {
     } else {
       move_callback(callback_, entry_->callback, guard);
     }
-    if (!stoppers_.empty()) stoppers_.notify_all(operations_->cancel(engine, *entry_));
+    if (!stoppers_.empty()) stoppers_.notify_all(engine.cancel(*entry_));
   }
   callback_.abandon();
   entry_ = nullptr;

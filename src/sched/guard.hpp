@@ -24,7 +24,7 @@ class Guard {
     unlock();
     if (claim_) {
       claim_.reset();
-      if (engine_.closed()) engine_.queue.user.store(TimerQueue::out_of_line, std::memory_order_relaxed);
+      if (engine_.closed()) engine_.queue.user.store(Home::out_of_line, std::memory_order_relaxed);
     }
     if (was_last) delete &engine_;
   }

@@ -10,7 +10,7 @@ namespace horolog::detail {
 [[nodiscard]] std::shared_ptr<Timeline> make_kernel_timeline(ClockId clock);
 
 inline void begin_turn(Engine& engine, wake::Sleeper& sleeper) {
-  if (sleeper.take_wall_step()) engine.wall_queue.follow_step(engine.timeline().wall_now());
+  if (sleeper.take_wall_step()) engine.wall_queue.follow_step(WallQueue::Clocks::of(engine.timeline()));
   engine.read_turn_time();
 }
 

@@ -9,12 +9,14 @@ namespace horolog {
 namespace detail {
 namespace {
 
-class MonotonicTimeline : public Timeline {
+class KernelTimeline final : public Timeline {
  public:
-  [[nodiscard]] Nanos now() const noexcept override { return os::read_clock(ClockId::monotonic); }
-  [[nodiscard]] Nanos wall_now() const noexcept final { return os::read_wall_clock(); }
+  explicit KernelTimeline(ClockId clock) noexcept : Timeline(clock) {}
 
-  void park(wake::Parker& parker, Nanos deadline, Nanos spin) final {
+  [[nodiscard]] Nanos now() const noexcept override { return os::read_clock(*kernel_clock()); }
+  [[nodiscard]] Nanos wall_now() const noexcept override { return os::read_wall_clock(); }
+
+  void park(wake::Parker& parker, Nanos deadline, Nanos spin) override {
     if (deadline == never) return parker.park_until(never);
     const Nanos spin_from = saturating_sub(deadline, later_of(spin, 0));
     if (spin > 0 && time_until(spin_from, now()) > long_sleep) sleep(parker, spin_from - nap);
@@ -28,19 +30,10 @@ class MonotonicTimeline : public Timeline {
   static constexpr Nanos long_sleep = 2'000'000;
   static constexpr Nanos nap = 300'000;
 
-  virtual void sleep(wake::Parker& parker, Nanos deadline) { parker.park_until(deadline); }
-};
-
-class OtherTimeline final : public MonotonicTimeline {
- public:
-  explicit OtherTimeline(ClockId clock) noexcept : clock_(clock) {}
-
-  [[nodiscard]] Nanos now() const noexcept override { return os::read_clock(clock_); }
-
- private:
-  void sleep(wake::Parker& parker, Nanos deadline) override { wake::park_on_clock(parker, clock_, deadline); }
-
-  ClockId clock_;
+  void sleep(wake::Parker& parker, Nanos deadline) const {
+    if (kernel_clock() == ClockId::monotonic) return parker.park_until(deadline);
+    wake::park_on_clock(parker, *kernel_clock(), deadline);
+  }
 };
 
 constinit os::Lazy<std::shared_ptr<Timeline>> the_default_timeline;
@@ -48,8 +41,7 @@ constinit os::Lazy<std::shared_ptr<Timeline>> the_default_timeline;
 }  // namespace
 
 std::shared_ptr<Timeline> make_kernel_timeline(ClockId clock) {
-  if (clock == ClockId::monotonic) return std::make_shared<MonotonicTimeline>();
-  return std::make_shared<OtherTimeline>(clock);
+  return std::make_shared<KernelTimeline>(clock);
 }
 
 }  // namespace detail

@@ -31,10 +31,14 @@ std::size_t Scheduler::pending() const noexcept {
   return total;
 }
 
-Stats Scheduler::stats() const noexcept {
+Stats Scheduler::stats() const noexcept { return sum_of_stats(false); }
+
+Stats Scheduler::take_stats() noexcept { return sum_of_stats(true); }
+
+Stats Scheduler::sum_of_stats(bool begin_interval) const noexcept {
   Stats total;
   for (Engine* const engine : std::span(engines_, engine_count_)) {
-    const Stats part = engine->read_stats();
+    const Stats part = engine->read_stats(begin_interval);
     total.fired += part.fired;
     total.wakeups += part.wakeups;
     total.max_lateness = std::max(total.max_lateness, part.max_lateness);
@@ -51,6 +55,14 @@ TimerId Scheduler::start_timeout(detail::Callback& callback, Nanos span) {
 
 bool Scheduler::clear(TimerId id) noexcept {
   return id.shard_ < engine_count_ && engines_[id.shard_]->clear(id);
+}
+
+bool Scheduler::unref(TimerId id) noexcept {
+  return id.shard_ < engine_count_ && engines_[id.shard_]->set_referenced(id, false);
+}
+
+bool Scheduler::ref(TimerId id) noexcept {
+  return id.shard_ < engine_count_ && engines_[id.shard_]->set_referenced(id, true);
 }
 
 void Scheduler::submit(detail::Callback& callback) { start_timeout(callback, 0); }

@@ -11,7 +11,8 @@
 namespace horolog::detail {
 
 struct PooledEntry : PeriodicEntry, os::PoolSlot {
-  std::uint64_t serial = 0;  // zero once its id is spent
+  std::uint64_t serial = 0;          // zero once its id is spent
+  PooledEntry* next_post = nullptr;  // in a PostBacklog
 };
 
 class TimeoutPool {

@@ -32,12 +32,28 @@ namespace detail::engine_calls {
 
 void attach(Entry& entry) { Engine::of(entry).attach(false); }
 void detach(Entry& entry) noexcept { Engine::of(entry).detach(entry); }
-bool start(Entry& entry, Nanos delay, Nanos slack) { return Engine::of(entry).start(entry, delay, slack); }
+
+bool start(Entry& entry, Nanos delay, Nanos slack, std::uint64_t counter) {
+  Engine& engine = Engine::of(entry);
+  if (counter != 0) {
+    const auto attempt = [&](TimerQueue& queue) { return queue.try_start(entry, delay, slack, counter); };
+    if (const auto was_pending = engine.try_under_mutex(entry, attempt)) return *was_pending;
+  }
+  return engine.start(entry, delay, slack, counter);
+}
+
+bool stop(Entry& entry) noexcept {
+  Engine& engine = Engine::of(entry);
+  const auto was_pending =
+      engine.try_under_mutex(entry, [&](TimerQueue& queue) { return queue.try_stop(entry); });
+  return was_pending ? *was_pending : engine.stop(entry);
+}
+
 bool start_at(Entry& entry, Nanos deadline) { return Engine::of(entry).start_at(entry, deadline); }
-bool stop(Entry& entry) noexcept { return Engine::of(entry).stop(entry); }
+void set_referenced(Entry& entry, bool referenced) noexcept {
+  Engine::of(entry).set_referenced(entry, referenced);
+}
 bool stop_and_wait(Entry& entry) noexcept { return Engine::of(entry).stop_and_wait(entry); }
-void wake_driver_by(TimerQueue& queue, Nanos deadline) noexcept { queue.engine.driver->wake_by(deadline); }
-void report_idle(TimerQueue& queue) noexcept { queue.engine.driver->idle(); }
 
 std::optional<TimePoint> deadline(const Entry& entry) noexcept {
   return convert(Engine::of(entry).deadline_of(entry), to_time_point);
@@ -62,18 +78,26 @@ void WallTimer::attach() { Engine::of(entry_).attach(true); }
 WallTimer::~WallTimer() { Engine::of(entry_).detach(entry_); }
 
 bool WallTimer::start_at(AnyWallTime deadline) {
-  return Engine::of(entry_).start_wall(entry_, deadline.nanos());
+  return Engine::of(entry_).start_wall(entry_, deadline.nanos(), long_ago);
+}
+
+bool WallTimer::start_at(AnyWallTime deadline, ValidFrom valid_from) {
+  return Engine::of(entry_).start_wall(entry_, deadline.nanos(), valid_from.time.nanos());
 }
 
 bool WallTimer::start(Duration delay, Slack slack) {
   Engine& engine = Engine::of(entry_);
   const Nanos deadline = deadline_after(engine.timeline().wall_now(), delay.nanos());
-  return engine.start_wall(entry_, coalesce(deadline, slack.amount.nanos()));
+  return engine.start_wall(entry_, coalesce(deadline, slack.amount.nanos()), long_ago);
 }
 
 bool WallTimer::stop() noexcept { return Engine::of(entry_).stop(entry_); }
 
 bool WallTimer::stop_and_wait() noexcept { return Engine::of(entry_).stop_and_wait(entry_); }
+
+void WallTimer::unref() noexcept { Engine::of(entry_).set_referenced(entry_, false); }
+
+void WallTimer::ref() noexcept { Engine::of(entry_).set_referenced(entry_, true); }
 
 std::optional<WallTime> WallTimer::deadline() const noexcept {
   return convert(Engine::of(entry_).deadline_of(entry_), to_wall_time);

@@ -3,23 +3,51 @@
 namespace horolog::detail {
 
 // A past deadline is queued as the present, or a timer that kept restarting there would starve the others.
-bool WallQueue::start(WallEntry& entry, Nanos deadline, Nanos present) noexcept {
+bool WallQueue::start(WallEntry& entry, Nanos deadline, Nanos valid_from, Clocks now) noexcept {
+  const bool was_pending = remove(entry);
   entry.wanted = deadline;
-  return heap_.schedule(entry, later_of(deadline, present));
+  enqueue(entry, later_of(deadline, now.wall));
+  if (valid_from != long_ago) by_valid_from_.schedule(entry.validity, -valid_from);
+  greatest_offset_ = later_of(greatest_offset_, saturating_sub(now.wall, now.steady));
+  return was_pending;
 }
 
-// Most entries keep their place. Those queued as "the present" move back with it, and those that asked become
-// due. All pass through a second heap in order, so that ties keep theirs.
-void WallQueue::follow_step(Nanos present) noexcept {
-  queue::Heap moved;
-  while (WallEntry* const entry = first()) {
+void WallQueue::enqueue(WallEntry& entry, Nanos time) noexcept {
+  heap_.schedule(entry, time);
+  entry.unlist();
+  if (time > entry.wanted || entry.on_step == OnClockStep::fire) moved_by_steps_.push_back(entry);
+}
+
+bool WallQueue::remove(WallEntry& entry) noexcept {
+  entry.unlist();
+  by_valid_from_.remove(entry.validity);
+  return heap_.remove(entry);
+}
+
+// The entries that move pass through a second heap, so that those which end up tied keep their order.
+void WallQueue::follow_step(Clocks now) noexcept {
+  queue::Heap moving;
+  while (WallEntry* const entry = moved_by_steps_.pop_front()) {
     heap_.remove(*entry);
-    const Nanos latest = entry->on_step == OnClockStep::fire ? present : later_of(entry->wanted, present);
-    moved.schedule(*entry, earlier_of(entry->deadline(), latest));
+    moving.schedule(*entry, entry->deadline());
   }
-  while (queue::Node* const node = moved.top()) {
-    moved.remove(*node);
-    heap_.schedule(*node, node->deadline());
+  while (auto* const entry = static_cast<WallEntry*>(moving.top())) {
+    moving.remove(*entry);
+    const Nanos latest = entry->on_step == OnClockStep::fire ? now.wall : later_of(entry->wanted, now.wall);
+    enqueue(*entry, earlier_of(entry->deadline(), latest));
+  }
+  fire_the_invalid(now);
+  turn_time = earlier_of(turn_time, now.wall);  // a callback on a Sim can set the clock during a turn
+}
+
+void WallQueue::fire_the_invalid(Clocks now) noexcept {
+  const Nanos offset = saturating_sub(now.wall, now.steady);
+  greatest_offset_ = later_of(greatest_offset_, offset);
+  if (saturating_sub(greatest_offset_, offset) < ValidFrom::least_step.nanos()) return;
+  greatest_offset_ = offset;
+  while (queue::Node* const node = by_valid_from_.pop_due(saturating_sub(-1, now.wall))) {
+    WallEntry& entry = static_cast<WallEntry::Validity*>(node)->entry;
+    if (entry.deadline() > now.wall) enqueue(entry, now.wall);
   }
 }
 

@@ -3,18 +3,26 @@
 #pragma once
 
 #include <horolog/queue/heap.hpp>
+#include <horolog/sched/timeline.hpp>
 #include <horolog/wall_timer.hpp>
 
 namespace horolog::detail {
 
 class WallQueue {
  public:
-  // Both return whether the entry was pending.
-  bool start(WallEntry& entry, Nanos deadline, Nanos present) noexcept;
-  bool remove(WallEntry& entry) noexcept { return heap_.remove(entry); }
+  struct Clocks {
+    [[nodiscard]] static Clocks of(const Timeline& clock) noexcept { return {clock.wall_now(), clock.now()}; }
 
-  // The clock has been set, and now shows this.
-  void follow_step(Nanos present) noexcept;
+    Nanos wall;
+    Nanos steady;
+  };
+
+  // Both return whether the entry was pending. `valid_from` is long_ago if there is none.
+  bool start(WallEntry& entry, Nanos deadline, Nanos valid_from, Clocks now) noexcept;
+  bool remove(WallEntry& entry) noexcept;
+
+  // The clock has been set. This touches only the entries that must move.
+  void follow_step(Clocks now) noexcept;
 
   // The first entry in order, or null. due() gives it only if it is due by turn_time.
   [[nodiscard]] WallEntry* first() const noexcept { return static_cast<WallEntry*>(heap_.top()); }
@@ -30,7 +38,14 @@ class WallQueue {
   Nanos turn_time = long_ago;  // the wall clock as read for the latest turn, if that had wall timers
 
  private:
+  void enqueue(WallEntry& entry, Nanos time) noexcept;
+  void fire_the_invalid(Clocks now) noexcept;
+
   queue::Heap heap_;
+  List<WallEntry> moved_by_steps_;  // those that are queued as "the present", or fire at any step
+  queue::Heap by_valid_from_;       // under the negated time, so that the latest is first
+  Nanos greatest_offset_ =
+      long_ago;  // of the wall clock from the steady one, so that small steps back add up
 };
 
 }  // namespace horolog::detail

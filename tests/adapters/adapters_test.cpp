@@ -305,5 +305,21 @@ TEST_CASE_FIXTURE(Hosted, "after a fork both processes serve their own timers") 
   CHECK(runs == 1);
 }
 
+TEST_CASE_FIXTURE(Hosted, "unreferenced timers fire while the host runs but do not keep it going") {
+  Ticker ticker(*loop, 1ms, [&] {
+    if (++runs == 3) host->cancel_own_timer();
+  });
+  ticker.unref();
+  host->start_own_timer(20s, [] { FAIL_CHECK("the unreferenced ticker was not served"); });
+  host->run();
+  CHECK(runs >= 3);
+  CHECK(ticker.pending());
+
+  Timer timer(*loop, 1h, count);
+  host->start_own_timer(1ms, [&] { timer.unref(); });
+  host->run();
+  CHECK(timer.pending());
+}
+
 }  // namespace
 }  // namespace horolog::test

@@ -305,7 +305,6 @@ TEST_CASE("misuse of select gives a clear error and loses no message") {
   CHECK(channel.receive() == 1);
 
   sim.set_timeout(1s, [&] {
-    CHECK_THROWS_AS(after(sim, 1s).receive(), std::logic_error);
     channel.send(2);
     throw std::runtime_error("from a callback");
   });

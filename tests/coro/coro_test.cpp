@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <horolog/coro.hpp>
+#include <horolog/loop.hpp>
 #include <horolog/patterns/backoff.hpp>
 #include <horolog/patterns/deadline.hpp>
 #include <horolog/sim.hpp>
@@ -350,6 +351,47 @@ TEST_CASE("an AsyncTicker refuses a bad period and a second waiter") {
   sim.run();
   REQUIRE(ticks.size() == 1);
   CHECK(ticks[0].due == TimePoint());
+}
+
+Task nap_until_stopped(Scheduler& scheduler, DeadlineToken stop, Outcome& outcome) {
+  outcome.elapsed = co_await sleep(scheduler, 50ms, std::move(stop));
+  outcome.at = scheduler.now();
+  ++outcome.resumed;
+}
+
+TEST_CASE("a coroutine's sleep ends at its token's time although that Deadline's Loop never runs") {
+  Loop idle;
+  Loop loop;
+  for (const bool destroy_deadline : {false, true}) {
+    std::optional<Deadline> deadline(std::in_place, idle, 25ms);
+    const TimePoint start = loop.now();
+    Outcome outcome;
+    const Task task = nap_until_stopped(loop, deadline->token(), outcome);
+    const bool disarmed = destroy_deadline && (deadline->remaining() > 20ms);
+    if (disarmed) deadline.reset();
+    loop.run();
+    CHECK(outcome.resumed == 1);
+    CHECK((!outcome.elapsed || outcome.at >= start + 50ms));
+    if (!disarmed) CHECK_FALSE(outcome.elapsed);
+  }
+}
+
+Task collect_ticks(AsyncTicker& ticker, std::vector<TimePoint>& ticks) {
+  for (;;) ticks.push_back((co_await ticker.next()).due);
+}
+
+TEST_CASE("a waiting coroutine follows the reset of its AsyncTicker") {
+  Sim sim;
+  AsyncTicker ticker(sim, 10s);
+  std::vector<TimePoint> ticks;
+  const Task task = collect_ticks(ticker, ticks);
+  sim.advance(17s);
+  ticker.reset();
+  sim.advance(11s);
+  ticker.reset(2s);
+  CHECK_THROWS_AS(ticker.reset(0s), std::invalid_argument);
+  sim.advance(4s);
+  CHECK(ticks == std::vector{TimePoint(10s), TimePoint(27s), TimePoint(30s), TimePoint(32s)});
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include <horolog/sim.hpp>
 
 #include "cron/times.hpp"
-#include "support/child.hpp"
+#include "support/process.hpp"
 #include "support/driver.hpp"
 #include "support/wall_clock.hpp"
 
@@ -521,6 +521,20 @@ TEST_CASE("a missed run is made up on every driver") {
     driver.run_until([&] { return made_up.load(); });
     CHECK(job.next_due() > driver->wall_now());
   }
+}
+
+TEST_CASE("a step of the clock does no work for the jobs that it does not concern") {
+  Sim sim;
+  const Job each_minute(sim, utc("* * * * *"), [] {});
+  const Job nightly(sim, utc("30 2 * * *"), [] {});
+  sim.set_wall(sim.wall_now() - 1ms);
+  sim.set_wall(sim.wall_now() + 2ms);
+  CHECK(sim.stats().fired == 0);
+
+  sim.advance(30min);
+  const auto fired = sim.stats().fired;
+  sim.set_wall(sim.wall_now() - 5min);
+  CHECK(sim.stats().fired == fired + 1);
 }
 
 TEST_CASE("jobs run on every driver") {

@@ -76,5 +76,13 @@ TEST_CASE_FIXTURE(Loaded, "the host outlives a plugin that has used a default De
   std::this_thread::sleep_for(100ms);  // the library's thread wakes for that Deadline meanwhile
 }
 
+TEST_CASE_FIXTURE(Loaded, "a plugin that leaves no thread behind is really unloaded") {
+  alignas(Timer) std::byte place[sizeof(Timer)];
+  plugin->make_own_timer(place);
+  plugin->destroy_own_timer(place);
+  REQUIRE(::dlclose(handle) == 0);
+  CHECK(::dlopen(HOROLOG_PLUGIN, RTLD_NOW | RTLD_NOLOAD) == nullptr);
+}
+
 }  // namespace
 }  // namespace horolog::test

@@ -1,1 +1,2 @@
-horolog_add_tests(patterns SOURCES pacer_test.cpp patterns_test.cpp LIBRARIES test-allocations)
+horolog_add_tests(patterns LIBRARIES test-allocations
+  SOURCES deadline_test.cpp debounce_test.cpp pacer_test.cpp retry_test.cpp)

@@ -71,10 +71,11 @@ TEST_CASE_FIXTURE(PacedSim, "a Pacer refuses a period that is not positive") {
   CHECK(pacer.period() == 10ms);
 }
 
-TEST_CASE_FIXTURE(PacedSim, "a Pacer cannot wait in its Sim's callback") {
+TEST_CASE_FIXTURE(PacedSim, "a Pacer's wait in its Sim's callback passes as a stall") {
   Pacer pacer(sim, 10ms);
-  sim.set_timeout(20ms, [&] { pacer.wait(); });
-  CHECK_THROWS_AS(sim.run(), std::logic_error);
+  sim.set_timeout(5ms, [&] { pacer.wait(); });
+  sim.run();
+  CHECK(sim.now() == TimePoint(10ms));
 }
 
 TEST_CASE_FIXTURE(PacedSim, "a stopped wait leaves a Pacer its tick") {

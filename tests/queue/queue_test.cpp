@@ -184,6 +184,54 @@ TEST_CASE("a crowd keeps its order however narrow or wide it is") {
   }
 }
 
+// A caller that sleeps until next_wake(), where each call takes 100 us. By the time that the one node which
+// was not postponed is due, the others have left its slot: the wheel then wants no call until they are due.
+TEST_CASE("a crowd that was postponed is moved on before its slot comes up") {
+  constexpr Nanos second = 1'000'000'000;
+  for (const Nanos first : {second, 30 * second}) {
+    const auto wheel = make_queue<Wheel>();
+    std::vector<Node> crowd(200'000);
+    Node lone;
+    for (Node& node : crowd) wheel->schedule(node, first);
+    wheel->schedule(lone, first + 1);
+    for (Node& node : crowd) wheel->schedule(node, 100 * second);
+
+    std::size_t calls = 0;
+    for (Nanos now = 0; wheel->next_wake() < first; ++calls) {
+      now = later_of(now + 100'000, wheel->next_wake());
+      REQUIRE(wheel->pop_due(now) == nullptr);
+    }
+    CHECK(calls > 10);
+    CHECK(calls < crowd.size() / 100);
+    CHECK(wheel->remove(lone));
+    CHECK(wheel->next_wake() > 90 * second);
+    CHECK(wheel->invariants_hold());
+  }
+}
+
+TEST_CASE("order holds while crowded slots are being thinned out") {
+  constexpr std::size_t count = 20'000;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    CAPTURE(seed);
+    std::mt19937_64 random(seed);
+    const Nanos base = seed % 2 == 0 ? 30'000'000 : 3'000'000'000;
+    Twins<Wheel> twins(count, 0);
+    const auto somewhere = [&] {
+      return base * static_cast<Nanos>(1 + random() % 2) + static_cast<Nanos>(random() % 1000);
+    };
+    for (std::size_t index = 0; index < count; ++index) twins.schedule(index, base);
+    for (Nanos now = 0; now < 3 * base; now += base / 20) {
+      for (int step = 0; step < 4000; ++step) {
+        const std::size_t index = random() % count;
+        random() % 8 == 0 ? twins.remove(index) : twins.schedule(index, somewhere());
+      }
+      while (twins.pop_due(now)) {
+      }
+      twins.check();
+    }
+  }
+}
+
 TEST_CASE_TEMPLATE("a lone node is woken for exactly once", Queue, Heap, Wheel) {
   for (int power = 0; power < 63; ++power) {
     const auto queue = make_queue<Queue>(12345);

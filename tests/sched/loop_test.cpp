@@ -49,11 +49,10 @@ class VirtualLoop : public Loop {
     Clock& clock;
   };
 
-  // The options leave out the head start and the cycle counter, which go by the real clock.
+  // Any mechanism but automatic, whose head start would go by the real clock.
   explicit VirtualLoop(const std::shared_ptr<Clock>& clock)
-      : Loop(std::make_shared<detail::LoopDriver>(
-            clock, std::make_unique<Mover>(*clock),
-            LoopOptions{.wake = Wake::futex, .clock = ClockId::boottime})),
+      : Loop(std::make_shared<detail::LoopDriver>(clock, std::make_unique<Mover>(*clock),
+                                                  LoopOptions{.wake = Wake::futex})),
         clock_(clock.get()) {}
 
   Clock* clock_;

@@ -8,6 +8,7 @@
 #include <horolog/sleep.hpp>
 #include <horolog/ticker.hpp>
 #include <horolog/timer.hpp>
+#include <horolog/wall_timer.hpp>
 
 #include "support/driver.hpp"
 #include "support/test.hpp"
@@ -103,18 +104,81 @@ TEST_CASE("an exception leaves the clock at the callback that threw") {
   CHECK(sim.pending() == 1);
 }
 
-TEST_CASE("every way to drive or block on a Sim throws from its callback") {
-  Sim sim({.auto_advance = true});
+TEST_CASE("a Sim's callback can neither drive it nor wait for a clock that nobody would move") {
+  Sim sim;
   sim.post([&] {
     CHECK_THROWS_AS(sim.advance(1s), std::logic_error);
     CHECK_THROWS_AS(sim.jump(1s), std::logic_error);
-    CHECK_THROWS_AS(sim.set_wall(WallTime()), std::logic_error);
     CHECK_THROWS_AS(sim.wait_for_sleepers(1), std::logic_error);
-    CHECK_THROWS_AS(sleep_for(sim, 1s), std::logic_error);
+    CHECK_THROWS_WITH_AS(sleep_for(sim, 1s), doctest::Contains("auto_advance"), std::logic_error);
+    sleep_for(sim, 0s);
   });
   sim.run();
   CHECK(sim.stats().fired == 1);
   CHECK(sim.now() == TimePoint());
+}
+
+TEST_CASE("a callback can set the wall clock") {
+  Sim sim;
+  const WallTime start = sim.wall_now();
+  std::string log;
+  const WallTimer back(sim, start + 1s, [&] { sim.set_wall(start - 1h); });
+  const WallTimer tie(sim, start + 1s, [&] { log += "tie@" + seconds_of(sim.now()); });
+  sim.set_timeout(5s, [&] {
+    sim.set_wall(start + 1h);
+    log += "set ";
+  });
+  sim.advance(5s);
+  CHECK(log == "set tie@5");
+}
+
+TEST_CASE("with auto_advance a wait in a callback passes as a stall") {
+  Sim sim({.auto_advance = true});
+  std::string log;
+  sim.set_timeout(2s, [&] { log += "timeout@" + seconds_of(sim.now()) + ' '; });
+  const Ticker slow(sim, 1s, [&] {
+    sleep_for(sim, 4s);
+    log += "tick@" + seconds_of(sim.now()) + ' ';
+  });
+  sim.advance(8s);  // it ends, although the ticker is always overdue
+  CHECK(log == "tick@5 timeout@5 tick@9 tick@13 ");
+}
+
+TEST_CASE("lateness counts the callbacks that came first and take_stats begins a new interval") {
+  Sim sim({.auto_advance = true});
+  for (int count = 0; count < 100; ++count) sim.set_timeout(1s, [&] { sleep_for(sim, 5ms); });
+  sim.run();
+  CHECK(sim.take_stats().max_lateness == 495ms);
+  CHECK(sim.stats().max_lateness == 0ms);
+  CHECK(sim.stats().fired == 100);
+}
+
+TEST_CASE("Missed::delay begins a new phase after a tick that is late by over a tenth of the period") {
+  for (const auto& [stall, next] :
+       {std::pair(11'000ms, 20'000ms), {11'001ms, 21'001ms}, {19'900ms, 29'900ms}}) {
+    Sim sim;
+    const Ticker ticker(sim, 10s, [] {}, Missed::delay);
+    sim.jump(stall);
+    CHECK(ticker.deadline() == TimePoint(next));
+  }
+}
+
+TEST_CASE("a timer takes turns with a flood of posts") {
+  Sim sim({.auto_advance = true});
+  constexpr int posts = 50'000;
+  int next = 0;
+  int posts_before_timer = 0;
+  for (int index = 0; index < posts; ++index) {
+    sim.post([&, index] {
+      REQUIRE(next++ == index);
+      sleep_for(sim, 1us);
+    });
+  }
+  const Timer timer(sim, 1ms, [&] { posts_before_timer = next; });
+  CHECK(sim.pending() == posts + 1);
+  sim.run();
+  CHECK(next == posts);
+  CHECK(posts_before_timer < posts / 10);
 }
 
 TEST_CASE("with auto_advance a sleep moves the clock until it ends or is stopped") {

@@ -65,7 +65,7 @@ struct Simulated : Hardware {
     for (; count > 0; --count) {
       pass(gap);
       const Nanos called_at = clock;
-      const Nanos deadline = start_clock.deadline_after(delay);
+      const Nanos deadline = start_clock.deadline_after(delay, counter);
       REQUIRE(deadline >= called_at + delay);
       REQUIRE(deadline <= clock + delay + promised_lateness(delay));
     }
@@ -130,7 +130,7 @@ TEST_CASE("starts are never early and keep their order through slewing and idlin
       const std::size_t which = random() % delays.size();
       machine.start(1, static_cast<Nanos>(random() % 2000), delays[which]);
       estimated += machine.clock_reads == 0 ? 1 : 0;
-      const Nanos deadline = machine.start_clock.deadline_after(delays[which]);
+      const Nanos deadline = machine.start_clock.deadline_after(delays[which], machine.counter);
       REQUIRE(deadline >= std::exchange(previous[which], deadline));
     }
     CHECK(estimated > 1000);

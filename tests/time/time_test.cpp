@@ -93,7 +93,7 @@ TEST_CASE("each policy takes its own tick after a stall") {
 
     Cadence merely_late{.due = 10, .period = 10, .policy = expected.policy};
     CHECK(merely_late.take(19).missed == 0);
-    CHECK(merely_late.due == 20);
+    CHECK(merely_late.due == (expected.policy == Missed::delay ? 29 : 20));
   }
 }
 

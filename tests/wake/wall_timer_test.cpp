@@ -297,5 +297,20 @@ TEST_CASE("a wall timer starts and stops as a Timer does") {
   CHECK_FALSE(timer.start(0s));
 }
 
+TEST_CASE_FIXTURE(SimFixture, "only large steps back to before its ValidFrom make a wall timer fire") {
+  WallTimer recent(sim, [&] { order += 'r'; });
+  WallTimer old(sim, [&] { order += 'o'; });
+  recent.start_at(start + 1h, ValidFrom{start});
+  old.start_at(start + 1h, ValidFrom{start - 10min});
+  sim.set_wall(start - 40s);
+  CHECK(order.empty());
+  sim.set_wall(start - 80s);  // small steps add up
+  CHECK(order == "r");
+  sim.set_wall(start - 10min);
+  CHECK(order == "r");
+  sim.set_wall(start - 12min);
+  CHECK(order == "ro");
+}
+
 }  // namespace
 }  // namespace horolog::test

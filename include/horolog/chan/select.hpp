@@ -20,6 +20,7 @@
 #include <horolog/chan/channel.hpp>
 #include <horolog/chan/detail/case.hpp>
 #include <horolog/chan/timer.hpp>
+#include <horolog/deadline_token.hpp>
 
 namespace horolog::chan {
 
@@ -105,9 +106,15 @@ class TimeCase final : detail::Holder<Source>, public detail::TimeSource::Receiv
 template <class Handler>
 class StopCase final : public detail::Case {
  public:
-  StopCase(std::stop_token token, Handler handler) : token_(std::move(token)), handler_(std::move(handler)) {}
+  StopCase(DeadlineToken token, Handler handler) : token_(std::move(token)), handler_(std::move(handler)) {
+    timeline = token_.timeline();
+    takes_any_clock = true;
+  }
 
   bool try_commit() noexcept override { return token_.stop_requested(); }
+  [[nodiscard]] Nanos deadline_on(const Timeline& clock) const noexcept override {
+    return token_.limit_on(clock);
+  }
   void begin_waiting() noexcept override { on_stop_.emplace(token_, Unpark{parker}); }
   void end_waiting() noexcept override { on_stop_.reset(); }
   void handle() override { static_cast<void>(handler_()); }
@@ -119,7 +126,7 @@ class StopCase final : public detail::Case {
     void operator()() const noexcept { parker->unpark(); }
   };
 
-  std::stop_token token_;
+  DeadlineToken token_;
   std::optional<std::stop_callback<Unpark>> on_stop_;
   Handler handler_;
 };
@@ -167,9 +174,9 @@ template <class Source, class Handler>
                                                detail::checked(std::forward<Handler>(handler)));
 }
 
-// Ready from the moment a stop is requested.
+// Ready from the moment a stop is requested, or its deadline has come.
 template <CallableWithNoArguments Handler>
-[[nodiscard]] StopCase<std::decay_t<Handler>> on(std::stop_token token, Handler&& handler) {
+[[nodiscard]] StopCase<std::decay_t<Handler>> on(DeadlineToken token, Handler&& handler) {
   return {std::move(token), detail::checked(std::forward<Handler>(handler))};
 }
 

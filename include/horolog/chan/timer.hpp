@@ -41,7 +41,7 @@ class HOROLOG_EXPORT TimeSource {
 
     bool try_commit() noexcept final;
     void begin_waiting() noexcept final { source_.receivers_.push_back(*this); }
-    [[nodiscard]] Nanos deadline() const noexcept final;
+    [[nodiscard]] Nanos deadline_on(const Timeline& clock) const noexcept final;
 
     TimePoint due;
 

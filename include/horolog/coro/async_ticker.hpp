@@ -26,7 +26,7 @@ namespace detail {
 // While it waits, it and its ticker point at each other, so that either can be destroyed first.
 class HOROLOG_EXPORT TickWait {
  public:
-  TickWait(AsyncTicker& ticker, std::stop_token stop) noexcept;
+  TickWait(AsyncTicker& ticker, DeadlineToken stop) noexcept;
   TickWait(const TickWait& other) noexcept : ticker_(other.ticker_), suspension_(other.suspension_) {}
   TickWait& operator=(const TickWait&) = delete;
   ~TickWait() { end(); }
@@ -34,6 +34,7 @@ class HOROLOG_EXPORT TickWait {
   [[nodiscard]] bool stopped() const noexcept { return suspension_.stopped(); }
   [[nodiscard]] bool begin(std::coroutine_handle<> coroutine);
   [[nodiscard]] std::optional<Tick> finish() noexcept;
+  void move_to(Nanos deadline) { suspension_.move_to(deadline); }
   void end() noexcept;
 
  private:
@@ -48,7 +49,7 @@ class HOROLOG_EXPORT TickWait {
 template <class Result>
 class [[nodiscard("nothing waits until this is co_awaited")]] TickAwaiter {
  public:
-  TickAwaiter(AsyncTicker& ticker, std::stop_token stop) noexcept : wait_(ticker, std::move(stop)) {}
+  TickAwaiter(AsyncTicker& ticker, DeadlineToken stop) noexcept : wait_(ticker, std::move(stop)) {}
 
   [[nodiscard]] bool await_ready() const noexcept { return wait_.stopped(); }
 
@@ -79,7 +80,13 @@ class HOROLOG_EXPORT AsyncTicker {
   ~AsyncTicker();
 
   TickAwaiter<Tick> next() noexcept { return {*this, {}}; }
-  TickAwaiter<std::optional<Tick>> next(std::stop_token stop) noexcept { return {*this, std::move(stop)}; }
+  TickAwaiter<std::optional<Tick>> next(DeadlineToken stop) noexcept { return {*this, std::move(stop)}; }
+
+  // Begins a new phase, with the next tick one period from now. A coroutine that is waiting follows it. On a
+  // Runtime, call it where that coroutine cannot be resuming at the same moment, as from a callback of its
+  // shard.
+  void reset();
+  void reset(Duration period);
 
   // When the next tick is due.
   [[nodiscard]] TimePoint deadline() const noexcept { return to_time_point(cadence_.due); }

@@ -25,9 +25,9 @@ namespace horolog {
 template <class Result>
 class [[nodiscard("nothing waits until this is co_awaited")]] SleepAwaiter {
  public:
-  SleepAwaiter(Scheduler& scheduler, Duration span, std::stop_token stop) noexcept
+  SleepAwaiter(Scheduler& scheduler, Duration span, DeadlineToken stop) noexcept
       : suspension_(scheduler, std::move(stop)), time_(span.nanos()), is_span_(true) {}
-  SleepAwaiter(Scheduler& scheduler, AnyTimePoint time, std::stop_token stop) noexcept
+  SleepAwaiter(Scheduler& scheduler, AnyTimePoint time, DeadlineToken stop) noexcept
       : suspension_(scheduler, std::move(stop)), time_(time.nanos()), is_span_(false) {}
 
   [[nodiscard]] bool await_ready() const noexcept { return suspension_.stopped(); }
@@ -53,7 +53,7 @@ inline SleepAwaiter<void> sleep(Scheduler& scheduler, Duration span) noexcept {
   return {scheduler, span, {}};
 }
 
-inline SleepAwaiter<bool> sleep(Scheduler& scheduler, Duration span, std::stop_token stop) noexcept {
+inline SleepAwaiter<bool> sleep(Scheduler& scheduler, Duration span, DeadlineToken stop) noexcept {
   return {scheduler, span, std::move(stop)};
 }
 
@@ -66,8 +66,7 @@ inline SleepAwaiter<void> sleep_until(Scheduler& scheduler, AnyTimePoint time) n
   return {scheduler, time, {}};
 }
 
-inline SleepAwaiter<bool> sleep_until(Scheduler& scheduler, AnyTimePoint time,
-                                      std::stop_token stop) noexcept {
+inline SleepAwaiter<bool> sleep_until(Scheduler& scheduler, AnyTimePoint time, DeadlineToken stop) noexcept {
   return {scheduler, time, std::move(stop)};
 }
 

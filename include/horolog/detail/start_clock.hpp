@@ -1,6 +1,6 @@
 // Turns the delay of a start into a deadline, mostly without reading the kernel's clock.
-// Timing:  never early. Late by at most allowance_for(delay), which is zero for a short delay. Starts with
-// the
+// Timing:  never early. Late by at most ten millionths of a long delay, and not at all for a short one.
+// Starts with the
 //          same delay get deadlines that never decrease.
 // Threads: one at a time.
 //
@@ -23,8 +23,10 @@
 // Whether a timer is due is decided by the kernel's clock alone.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
+#include <horolog/detail/export.hpp>
 #include <horolog/time/nanos.hpp>
 
 namespace horolog::detail {
@@ -41,28 +43,39 @@ inline constexpr std::uint64_t counter_rate_unit = 1 << 16;
 #endif
 }
 
+// For a shorter delay the allowance would be about a microsecond, and so of no use.
+inline constexpr Nanos shortest_estimated = 150'000'000;
+
+// Whether any StartClock has come to trust the counter. It is only a hint: a start is right whatever it says.
+HOROLOG_EXPORT extern constinit std::atomic<bool> counter_is_in_use;
+
+// A start calls this first of all. Reading the counter waits for earlier cache misses, so after the first
+// look at the timer it would wait for that one too.
+[[nodiscard, gnu::always_inline]] inline std::uint64_t read_counter_for(Nanos delay) noexcept {
+  if (delay < shortest_estimated || !counter_is_in_use.load(std::memory_order_relaxed)) [[unlikely]]
+    return 0;
+  return read_counter();
+}
+
 // A Machine has now(), counter(), and counter_rate(), which is zero unless now() is made from that counter.
 template <class Machine>
 class StartClock {
  public:
-  // For a shorter delay the allowance would be about a microsecond, and so of no use.
-  static constexpr Nanos shortest_estimated = 150'000'000;
-
-  // Ten millionths of the delay, and at most a millisecond.
-  [[nodiscard]] static constexpr Nanos allowance_for(Nanos delay) noexcept {
-    return delay < shortest_estimated ? 0 : earlier_of(delay / 100'000, 1'000'000);
-  }
-
   explicit StartClock(Machine machine) noexcept : machine_(machine) {}
 
-  [[nodiscard, gnu::always_inline]] Nanos deadline_after(Nanos delay) noexcept {
+  // `counter` is a reading from within this start, or zero if none was taken.
+  [[nodiscard]] Nanos deadline_after(Nanos delay, std::uint64_t counter) noexcept {
     if (delay < shortest_estimated) return horolog::deadline_after(machine_.now(), delay);
-    const Nanos allowance = allowance_for(delay);
-    if (!anchor_is_within(allowance - reordering_margin)) [[unlikely]] {
-      const Nanos time = read_and_count();
-      if (!has_estimated_) return saturating_add(time, delay);
-    }
-    return saturating_add(anchor_time_ + allowance, delay);
+    if (!can_estimate(delay, counter)) read_and_count();
+    return has_estimated_ ? estimate(delay) : saturating_add(anchor_time_, delay);
+  }
+
+  // The part of that which reads no clock. It requires a delay of at least shortest_estimated.
+  [[nodiscard, gnu::always_inline]] bool can_estimate(Nanos delay, std::uint64_t counter) const noexcept {
+    return counter - anchor_counter_ < counts_in(allowance_for(delay) - reordering_margin);
+  }
+  [[nodiscard, gnu::always_inline]] Nanos estimate(Nanos delay) const noexcept {
+    return saturating_add(anchor_time_ + allowance_for(delay), delay);
   }
 
   // The kernel's clock, which also becomes the anchor.
@@ -82,10 +95,16 @@ class StartClock {
 
   // A reading of the kernel's clock that is at most so old.
   [[nodiscard]] Nanos recent(Nanos age) noexcept {
-    return anchor_is_within(age) ? anchor_time_ : read_and_count();
+    return rate_ != 0 && machine_.counter() - anchor_counter_ < counts_in(age) ? anchor_time_
+                                                                               : read_and_count();
   }
 
  private:
+  // Ten millionths of the delay, and at most a millisecond.
+  [[nodiscard]] static constexpr Nanos allowance_for(Nanos delay) noexcept {
+    return static_cast<Nanos>(static_cast<std::uint64_t>(earlier_of(delay, 100'000'000'000)) / 100'000);
+  }
+
   // The processor may read the counter a little ahead of its place in the program.
   static constexpr Nanos reordering_margin = 500;
 
@@ -97,15 +116,12 @@ class StartClock {
     return static_cast<std::uint64_t>(span) * rate_ / counter_rate_unit;
   }
 
-  [[nodiscard, gnu::always_inline]] bool anchor_is_within(Nanos age) noexcept {
-    return rate_ != 0 && machine_.counter() - anchor_counter_ < counts_in(age);
-  }
-
   [[nodiscard]] bool has_fallen_behind(std::uint64_t counter, Nanos time) const noexcept {
     return static_cast<std::int64_t>(counter - anchor_counter_ - counts_in(time - anchor_time_)) < 0;
   }
 
   [[gnu::noinline]] Nanos read_and_count() noexcept {
+    if (rate_ != 0 && !counter_is_in_use.load(std::memory_order_relaxed)) counter_is_in_use.store(true);
     if (reads_until_asking_ == 0 || --reads_until_asking_ != 0) return now();
     rate_ = machine_.counter_rate() * 4 / 5;
     if (rate_ == 0) return now();

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <optional>
 
 #include <horolog/detail/entry.hpp>
 #include <horolog/detail/export.hpp>
@@ -18,8 +19,6 @@ class Timeline;
 
 namespace horolog::detail {
 
-class Engine;
-
 // Where an engine's StartClock gets its readings.
 struct HOROLOG_EXPORT TimelineMachine {
   [[nodiscard]] Nanos now() const noexcept;
@@ -27,24 +26,20 @@ struct HOROLOG_EXPORT TimelineMachine {
   [[nodiscard]] CounterRate counter_rate() const noexcept;
 
   const Timeline* timeline;
-  bool is_monotonic_clock;  // no other is known to follow the cycle counter
 };
 
-class TimerQueue {
+class TimerQueue : public Home {
  public:
-  // In place of a thread's id: no thread may work inline, because the engine has a mutex or is closed.
-  static constexpr ThreadId out_of_line = 1;
-
   // Marks a Loop as in use by this thread, for a scope. It fails if another thread is using it, or if calls
   // must go out of line. It is no lock: it only notices most of the times that two threads overlap. Its order
   // is relaxed, because a check must not hide a program's races from ThreadSanitizer.
   class Claim {
    public:
-    [[gnu::always_inline]] explicit Claim(TimerQueue& queue) noexcept
-        : user_(queue.user), before_(user_.load(std::memory_order_relaxed)) {
+    [[gnu::always_inline]] explicit Claim(Home& home) noexcept
+        : home_(home), before_(home.user.load(std::memory_order_relaxed)) {
       const ThreadId self = this_thread_id();
-      granted_ = before_ == no_thread || before_ == self;
-      if (granted_) user_.store(self, std::memory_order_relaxed);
+      granted_ = (before_ == no_thread ? self : before_) == self;  // one branch, not two
+      if (granted_) home_.user.store(self, std::memory_order_relaxed);
       std::atomic_signal_fence(std::memory_order_seq_cst);  // keeps the compiler from moving work outside
     }
 
@@ -53,13 +48,16 @@ class TimerQueue {
 
     [[gnu::always_inline]] ~Claim() {
       std::atomic_signal_fence(std::memory_order_seq_cst);
-      if (granted_) user_.store(before_, std::memory_order_relaxed);
+      if (granted_) home_.user.store(before_, std::memory_order_relaxed);
     }
 
     explicit operator bool() const noexcept { return granted_; }
 
+    // Requires that it was granted, which only a TimerQueue does.
+    [[nodiscard]] TimerQueue& queue() const noexcept { return static_cast<TimerQueue&>(home_); }
+
    private:
-    std::atomic<ThreadId>& user_;
+    Home& home_;
     ThreadId before_;
     bool granted_;
   };
@@ -70,22 +68,39 @@ class TimerQueue {
   };
 
   TimerQueue(Engine& its_engine, ThreadId first_user, TimelineMachine machine) noexcept
-      : user(first_user), engine(its_engine), clock(machine), turn_time(machine.now()), wheel(turn_time) {}
+      : Home{first_user, its_engine}, clock(machine), turn_time(machine.now()), wheel(turn_time) {}
 
-  // The driver must be told if it means to sleep past the deadline.
-  [[gnu::always_inline]] Outcome arm(Entry& entry, Nanos deadline) noexcept {
-    return {wheel.schedule(entry, deadline), deadline <= wake_time};
+  // The driver must be told if it means to sleep past the deadline, or past a chore of the wheel.
+  Outcome arm(Entry& entry, Nanos deadline) noexcept {
+    return {wheel.schedule(entry, deadline), deadline <= wake_time || wheel.next_chore() < wake_time};
   }
 
-  // The driver must be told if it has asked to hear when the queue runs empty.
-  [[gnu::always_inline]] Outcome cancel(Entry& entry) noexcept {
-    const bool was_pending = wheel.remove(entry);
-    return {was_pending, was_pending && reports_idle && wheel.empty()};
+  // The usual cases of a start and a stop, which need no clock, no filing and no word to the driver. Each
+  // returns whether the entry was pending, or nothing if the engine must do it. They are for referenced
+  // entries of the wheel.
+
+  [[nodiscard, gnu::always_inline]] std::optional<bool> try_start_at(Entry& entry, Nanos deadline) noexcept {
+    if (deadline <= wake_time || !wheel.can_stage()) [[unlikely]]
+      return std::nullopt;
+    return wheel.stage(entry, deadline);
   }
 
-  std::atomic<ThreadId> user;  // see Claim
-  Engine& engine;
-  std::size_t ref_count = 1;  // of the engine: one for its driver, and one for each timer object
+  // `counter` is from read_counter_for(delay).
+  [[nodiscard, gnu::always_inline]] std::optional<bool> try_start(Entry& entry, Nanos delay, Nanos slack,
+                                                                  std::uint64_t counter) noexcept {
+    if (counter == 0 || !clock.can_estimate(delay, counter)) [[unlikely]]
+      return std::nullopt;
+    return try_start_at(entry, coalesce(clock.estimate(delay), slack));
+  }
+
+  [[nodiscard, gnu::always_inline]] std::optional<bool> try_stop(Entry& entry) noexcept {
+    if (!entry.queued()) return false;
+    const bool may_be_the_last = reports_idle && wheel.filed_count() <= unreferenced_count + 1;
+    return !may_be_the_last && wheel.try_unlink(entry) ? std::optional(true) : std::nullopt;
+  }
+
+  std::size_t ref_count = 1;           // of the engine: one for its driver, and one for each timer object
+  std::size_t unreferenced_count = 0;  // of the pending entries, wall timers included
   bool reports_idle = false;
   Nanos wake_time = long_ago;  // when a sleeping driver will next look, or long_ago if it needs no telling
   StartClock<TimelineMachine> clock;

@@ -19,7 +19,7 @@ namespace horolog {
 struct Backoff {
   static constexpr std::size_t forever = SIZE_MAX;
 
-  Duration first = std::chrono::milliseconds(100);  // not negative
+  Duration first = std::chrono::milliseconds(100);  // not negative; after 0 comes this default
   Duration max = std::chrono::seconds(30);          // at least `first`
   double factor = 2;                                // at least 1
   double jitter = 0.5;                              // from 0 to 1: shortens a delay by up to this share

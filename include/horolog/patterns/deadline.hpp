@@ -1,41 +1,55 @@
-// A timeout as a std::stop_token: the token stops when the time is up, when the parent token stops, or on
-// cancel(). Without a scheduler it uses Runtime::global().
-// Timing:   never early. One whose time is up already is stopped from the start.
+// A timeout as a stop token: the token stops when the time is up, when the parent token stops, or on
+// cancel(). Timing:   never early. One whose time is up already is stopped from the start. If the parent is
+// another
+//           Deadline's token on the same clock, it takes the earlier of the two times.
 // Threads:  construct and destroy it where the scheduler's timers may be used. The rest, and stopping the
-//           parent, is safe from any thread. On expiry, stop callbacks run where a timer's callback would, so
-//           a thread that blocks on the token needs a scheduler that another thread drives.
-// Lifetime: as for Timer, and its own stop callbacks may destroy it. That leaves the token as it is, for
-//           good: call cancel() first if work that holds the token should end.
+//           parent, is safe from any thread. On expiry, stop callbacks run where a timer's callback would.
+//           Without a scheduler they run on the library's own threads, and one that blocks delays no other
+//           Deadline by more than a few milliseconds.
+// Lifetime: as for Timer, and its own stop callbacks may destroy it. Destroying it before its time disarms
+// it, so
+//           the token never stops: call cancel() first if work that holds the token should end.
 //
-//   horolog::Deadline request(runtime, 2s, shutdown.get_token());
+//   horolog::Deadline request(2s, shutdown.get_token());
 //   if (!ready.wait(lock, request.token(), has_reply)) return request.expired() ? timed_out : cancelled;
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <stop_token>
 
+#include <horolog/deadline_token.hpp>
 #include <horolog/sched/interruptible_timer.hpp>
 
 namespace horolog {
 
 class HOROLOG_EXPORT Deadline {
  public:
-  Deadline(Scheduler& scheduler, Duration timeout, const std::stop_token& parent = {});
-  Deadline(Scheduler& scheduler, AnyTimePoint time, const std::stop_token& parent = {});
-  explicit Deadline(Duration timeout, const std::stop_token& parent = {});
-  explicit Deadline(AnyTimePoint time, const std::stop_token& parent = {});
+  Deadline(Scheduler& scheduler, Duration timeout, const DeadlineToken& parent = {});
+  Deadline(Scheduler& scheduler, AnyTimePoint time, const DeadlineToken& parent = {});
+  explicit Deadline(Duration timeout, const DeadlineToken& parent = {});
+  explicit Deadline(AnyTimePoint time, const DeadlineToken& parent = {});
 
-  [[nodiscard]] std::stop_token token() const noexcept { return source_.get_token(); }
+  // For a time that a peer gives, as gRPC does. It is converted once, so later steps of the clock do not move
+  // it.
+  Deadline(Scheduler& scheduler, AnyWallTime time, const DeadlineToken& parent = {});
+  explicit Deadline(AnyWallTime time, const DeadlineToken& parent = {});
 
-  // Whether its own time running out is what stopped the token, and not the parent or cancel().
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline();
+
+  [[nodiscard]] DeadlineToken token() const noexcept { return {source_.get_token(), timeline_, time_}; }
+
+  // Whether its time came before any cancel() or stop of the parent. It goes by the clock, so it does not
+  // matter whether the scheduler has had a turn since.
   [[nodiscard]] bool expired() const noexcept;
 
   // Stops the token now. Stop callbacks run inside this call, as they do in request_stop().
   void cancel() noexcept;
 
-  // Its own; a parent's may be earlier.
   [[nodiscard]] TimePoint deadline() const noexcept { return to_time_point(time_); }
 
   // For a call that takes a timeout instead of a token. Zero once the token has stopped.
@@ -43,22 +57,29 @@ class HOROLOG_EXPORT Deadline {
 
  private:
   enum class Outcome : unsigned char { open, expired, cancelled };
+  enum class StopsOn : unsigned char { scheduler, service_workers };
 
   struct Cancel {
     Deadline& deadline;
     void operator()() const noexcept { deadline.cancel(); }
   };
 
-  [[nodiscard]] bool decide(Outcome outcome) noexcept;
-  void expire() noexcept;
+  Deadline(StopsOn stops_on, Scheduler& scheduler, Nanos time, const DeadlineToken& parent);
 
-  std::shared_ptr<const Timeline> timeline_;
+  bool decide(Outcome outcome) const noexcept;
+  void on_time() noexcept;
+  void hand_to_next_worker();
+
+  std::shared_ptr<Timeline> timeline_;
   Nanos time_;
   std::stop_source source_;
-  std::atomic<Outcome> outcome_{Outcome::open};  // the first cause wins
+  mutable std::atomic<Outcome> outcome_{Outcome::open};  // the first cause wins
+  StopsOn stops_on_;
+  std::size_t workers_tried_ = 0;  // this and the next belong to the timer's callback
+  TimerId handed_over_;
   // Last, because their destructors wait for other threads that are using the members above.
-  InterruptibleTimer timer_;
-  std::stop_callback<Cancel> on_parent_stop_;
+  std::optional<InterruptibleTimer> timer_;
+  std::optional<std::stop_callback<Cancel>> on_parent_stop_;
 };
 
 }  // namespace horolog

@@ -1,36 +1,63 @@
 // Runs a callback once the triggers pause: one run for each burst, a quiet span after its last trigger.
-// Timing:   never inside trigger(). Triggers that never pause put the run off for ever; a Throttle does not.
-// Threads:  those of its scheduler, so on a Runtime any thread may trigger it.
-// Lifetime: as for Timer: the callback may trigger or destroy it, and destroying it drops a pending run.
+// Timing:   never inside trigger(). Triggers that never pause put the run off for ever, unless it has a
+// max_wait. Threads:  those of its scheduler, so on a Runtime any thread may trigger it. Lifetime: as for
+// Timer: the callback may trigger or destroy it, and destroying it drops a pending run.
 //
 //   horolog::Debounce autosave(loop, 500ms, [&] { document.save(); });
 //   autosave.trigger();  // on each keystroke
 #pragma once
 
+#include <atomic>
+#include <chrono>
+#include <memory>
 #include <utility>
 
+#include <horolog/sched/timeline.hpp>
 #include <horolog/timer.hpp>
 
 namespace horolog {
 
-class Debounce {
+struct DebounceOptions {
+  Duration max_wait = std::chrono::hours::max();  // from the first trigger of a burst to its run
+};
+
+class HOROLOG_EXPORT Debounce {
  public:
   template <CallableWithNoArguments F>
   Debounce(Scheduler& scheduler, Duration quiet, F&& callback)
       : quiet_(quiet), timer_(scheduler, std::forward<F>(callback)) {}
 
-  Debounce(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = delete;
+  // A trigger that races with a run is served by that run. The timer that it has started then finds no limit.
+  template <CallableWithNoArguments F>
+  Debounce(Scheduler& scheduler, Duration quiet, F&& callback, DebounceOptions options)
+      : quiet_(quiet),
+        max_wait_(options.max_wait),
+        timeline_(scheduler.timeline().shared_from_this()),
+        timer_(scheduler, [this, run = detail::checked_callback(std::forward<F>(callback))]() mutable {
+          if (limit_.exchange(never) != never) static_cast<void>(run());
+        }) {}
 
-  void trigger() { timer_.start(quiet_); }
+  Debounce(Scheduler&, Duration, ExpectedACallbackWithNoArguments, DebounceOptions = {}) = delete;
+
+  void trigger() { timeline_ != nullptr ? trigger_with_limit() : static_cast<void>(timer_.start(quiet_)); }
 
   // As on Timer. To flush before closing: if (autosave.stop_and_wait()) document.save();
-  bool stop() noexcept { return timer_.stop(); }
-  bool stop_and_wait() noexcept { return timer_.stop_and_wait(); }
+  bool stop() noexcept { return end_burst(timer_.stop()); }
+  bool stop_and_wait() noexcept { return end_burst(timer_.stop_and_wait()); }
   [[nodiscard]] bool pending() const noexcept { return timer_.pending(); }
 
  private:
+  void trigger_with_limit();
+
+  bool end_burst(bool was_pending) noexcept {
+    return timeline_ != nullptr ? limit_.exchange(never) != never && !timeline_->ended() : was_pending;
+  }
+
   Duration quiet_;
-  Timer timer_;
+  Duration max_wait_;
+  std::shared_ptr<const Timeline> timeline_;  // null without options
+  std::atomic<Nanos> limit_{never};           // the latest time for the run of the burst that is under way
+  Timer timer_;                               // last, because its destructor waits for the callback
 };
 
 }  // namespace horolog

@@ -11,8 +11,8 @@
 #include <chrono>
 #include <memory>
 #include <optional>
-#include <stop_token>
 
+#include <horolog/deadline_token.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog {
@@ -34,7 +34,7 @@ class HOROLOG_EXPORT Pacer {
   Tick wait();
 
   // Empty if a stop was requested. The tick is then kept for the next wait.
-  std::optional<Tick> wait(const std::stop_token& stop);
+  std::optional<Tick> wait(const DeadlineToken& stop);
 
   // Begins a new phase, with the next tick one period from now: after a pause, or for a new frame rate.
   void reset() noexcept;

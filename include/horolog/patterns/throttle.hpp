@@ -33,15 +33,17 @@ class HOROLOG_EXPORT Throttle {
   void trigger();
 
   // As on Timer. The gap that is under way still holds for the next trigger.
-  bool stop() noexcept { return timer_.stop(); }
-  bool stop_and_wait() noexcept { return timer_.stop_and_wait(); }
-  [[nodiscard]] bool pending() const noexcept { return timer_.pending(); }
+  bool stop() noexcept;
+  bool stop_and_wait() noexcept;
+  [[nodiscard]] bool pending() const noexcept { return wanted_.load() && !timeline_->ended(); }
 
  private:
   [[nodiscard]] bool begin_run();
+  void make_timer_agree();
 
   std::shared_ptr<const Timeline> timeline_;
   Duration gap_;
+  std::atomic<bool> wanted_{false};       // a trigger is waiting for its run
   std::atomic<Nanos> gap_end_{long_ago};  // written by the timer's callback alone
   Timer timer_;                           // last, because its destructor waits for that callback
 };

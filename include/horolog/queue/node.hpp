@@ -29,7 +29,7 @@ class Node {
 
   // Where a node is: one of the wheel's slots, or one of these.
   static constexpr unsigned slot_count = 4096;
-  static constexpr unsigned unlinked = slot_count;  // idle, or only in a wheel's notes
+  static constexpr unsigned unlinked = slot_count;  // idle, or only staged
   static constexpr unsigned in_heap = slot_count + 1;
   static constexpr unsigned in_list = slot_count + 2;  // sorted and nearly due, or never due
   static constexpr std::uint64_t place_mask = 2 * slot_count - 1;

@@ -1,13 +1,15 @@
 // A hierarchical timing wheel of caller-owned nodes, in exact order. Tuned for timers that are mostly
 // restarted or cancelled.
 // Timing:  a node is never due early, and one whose deadline is `never` is never due.
-//          next_wake() may be early after a removal or a postponement, but is never late.
+//          next_wake() may be early after a removal or a postponement, but is never late. It also
+//          asks for early calls ahead of a crowded slot, so that no one call has to move all its nodes.
 // Threads: one at a time; nothing here locks, allocates or reads a clock.
-// Cost:    O(1) per node. The object takes 545 KiB, of which only what is used is touched.
+// Cost:    O(1) per node. The object takes 561 KiB, of which only what is used is touched.
 //
-// Scheduling writes the deadline and notes the node down; the wheel files its notes together, later.
-// A slot is only a bucket: nodes keep their exact deadlines. A slot that comes up is spread over finer
-// levels or, once it is narrow, sorted into the run. A heap takes what arrives while a run is under way.
+// Scheduling writes the deadline and stages the node. The wheel files the staged nodes together, later. A
+// node that is postponed stays in its slot until that comes up. A slot is only a bucket: nodes keep their
+// exact deadlines. A slot that comes up is spread over finer levels or, once it is narrow, sorted into the
+// run. A heap takes what arrives while a run is under way.
 #pragma once
 
 #include <array>
@@ -28,37 +30,44 @@ class HOROLOG_EXPORT Wheel {
   Wheel& operator=(const Wheel&) = delete;
   ~Wheel() = default;
 
-  // Queues the node, or moves it if it is queued already. Returns whether it was. If the caller ignores that,
-  // the node is written but not read, and the processor need not wait for it to reach the cache.
-  [[gnu::always_inline]] bool schedule(Node& node, Nanos deadline) noexcept {
-    const bool was_queued = node.queued();
-    if (note_count_ >= note_limit_) [[unlikely]]
-      prepare_to_note(node);
-    const std::size_t count = note_count_;
-    node.set_deadline(deadline);
-    notes_[count] = &node;
-    note_count_ = count + 1;
-    return was_queued;
-  }
-
-  // A hint that a node has just been constructed. New nodes often lie side by side, and the processor's
-  // prefetcher keeps up with those only if they are filed in short batches.
-  void expect_new_node() noexcept {
-    if (note_count_ >= short_batch) [[unlikely]]
-      file_notes();
+  // Queues the node, or moves it if it is queued already. Returns whether it was.
+  bool schedule(Node& node, Nanos deadline) noexcept {
+    if (!can_stage()) [[unlikely]]
+      prepare_to_stage(node);
+    return stage(node, deadline);
   }
 
   // Returns whether the node was queued.
-  [[gnu::always_inline]] bool remove(Node& node) noexcept {
+  bool remove(Node& node) noexcept {
     if (!node.queued()) return false;
-    if (note_count_ == 1 && node.place() == Node::unlinked) {
-      note_count_ = 0;
-    } else {
-      file_any_notes();
+    if (try_unlink(node)) [[likely]]
+      return true;
+    file_any_staged();
+    if (node.place() != Node::in_heap) return try_unlink(node);
+    --size_;
+    return heap_.remove(node);
+  }
+
+  // The usual cases of those two, for callers that want them inline and the rest elsewhere. They never file,
+  // and so never change next_chore(). stage() requires can_stage(), and try_unlink() a node that is queued.
+  [[nodiscard]] bool can_stage() const noexcept { return staged_count_ < staged_limit_; }
+
+  [[gnu::always_inline]] bool stage(Node& node, Nanos deadline) noexcept {
+    const bool was_queued = node.queued();
+    node.set_deadline(deadline);
+    staged_[staged_count_++] = &node;
+    staged_filter_ |= filter_bit(node);
+    return was_queued;
+  }
+
+  [[gnu::always_inline]] bool try_unlink(Node& node) noexcept {
+    if ((staged_filter_ & filter_bit(node)) == 0 && node.place() != Node::in_heap) {
       --size_;
-      if (node.place() == Node::in_heap) [[unlikely]]
-        return heap_.remove(node);
       unlink(node);
+    } else if (staged_count_ == 1 && node.place() == Node::unlinked) {
+      staged_count_ = staged_filter_ = 0;
+    } else {
+      return false;
     }
     node.become_idle();
     return true;
@@ -66,7 +75,7 @@ class HOROLOG_EXPORT Wheel {
 
   // The first node in order if it is due by `now`, or null. It stays queued.
   [[nodiscard]] Node* due(Nanos now) noexcept {
-    file_any_notes();
+    file_any_staged();
     for (now = earlier_of(now, never - 1);; take_first_slot()) {
       Node* const first = first_sorted();
       // Strictly earlier, because a slot may hold a tie that was scheduled before.
@@ -94,18 +103,25 @@ class HOROLOG_EXPORT Wheel {
   // No node is due before this time.
   [[nodiscard]] Nanos next_wake() noexcept;
 
+  // When advance() next has a chore, which is to thin out a crowded slot before it comes up. `never` for most
+  // wheels.
+  [[nodiscard]] Nanos next_chore() const noexcept { return next_chore_; }
+
   // Some queued node, or null: for emptying the wheel without ordering it.
   [[nodiscard]] Node* any() noexcept;
 
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0 && note_count_ == 0; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0 && staged_count_ == 0; }
 
   [[nodiscard]] std::size_t size() noexcept {
-    file_any_notes();
+    file_any_staged();
     return size_;
   }
 
+  // At most size(), and cheaper.
+  [[nodiscard]] std::size_t filed_count() const noexcept { return size_; }
+
   [[nodiscard]] Sequence sequence() noexcept {
-    file_any_notes();
+    file_any_staged();
     return sequence_;
   }
 
@@ -119,8 +135,7 @@ class HOROLOG_EXPORT Wheel {
   static constexpr unsigned ring_size = Node::slot_count / level_count;
   static constexpr unsigned coarsest_sorted_level = 2;
 
-  static constexpr std::size_t note_capacity = 64;
-  static constexpr std::size_t short_batch = 8;
+  static constexpr std::size_t staged_capacity = 64;
 
   // A slot is several lists, walked together so that their cache misses overlap.
   static constexpr unsigned lane_count = 16;
@@ -143,8 +158,12 @@ class HOROLOG_EXPORT Wheel {
     return level * ring_size + static_cast<unsigned>(time >> shift_of(level)) % ring_size;
   }
 
-  void file_any_notes() noexcept {
-    if (note_count_ != 0) file_notes();
+  static std::uint64_t filter_bit(const Node& node) noexcept {
+    return std::uint64_t{1} << (reinterpret_cast<std::uintptr_t>(&node) / 64 % 64);
+  }
+
+  void file_any_staged() noexcept {
+    if (staged_count_ != 0) file_staged();
   }
 
   // From a slot or a list.
@@ -162,10 +181,10 @@ class HOROLOG_EXPORT Wheel {
     return top != nullptr && top->precedes(*run_) ? top : run_;
   }
 
-  void prepare_to_note(Node& node) noexcept;
+  void prepare_to_stage(Node& node) noexcept;
   void add_to_heap(Node& node) noexcept;
-  void file_notes() noexcept;
-  void file_mixed(std::span<Node* const> notes) noexcept;
+  void file_staged() noexcept;
+  void file_mixed(std::span<Node* const> staged) noexcept;
   inline void file(Node& node) noexcept;
   inline void file_in_slot(Node& node, Nanos cursor, std::uint64_t stamp) noexcept;
   static inline void push(Node*& head, Node& node) noexcept;
@@ -177,19 +196,30 @@ class HOROLOG_EXPORT Wheel {
   void find_first_slot() noexcept;
   void close_empty_first_slots() noexcept;
   template <class Visit>
-  std::size_t take_from(unsigned slot, std::size_t limit, Visit visit) noexcept;
+  std::size_t take_from(Lanes& lanes, std::size_t limit, Visit visit) noexcept;
+  [[nodiscard]] Node* any_in(const Lanes& lanes) const noexcept;
+  [[nodiscard]] bool can_spread(unsigned slot) const noexcept;
+  inline void count_traffic(std::size_t slot) noexcept;
+  void plan_chore(unsigned slot) noexcept;
+  void plan_chores() noexcept;
+  void do_chore(std::size_t limit) noexcept;
+  std::size_t sift(std::size_t limit) noexcept;
   std::size_t spread(unsigned slot, std::size_t limit) noexcept;
   void take_first_slot() noexcept;
   void add_to_sorted(Node* batch, std::size_t count) noexcept;
 
+  Nanos next_chore_ = never;
   Sequence sequence_;
   std::size_t size_ = 0;  // of the nodes that are linked
 
   // The latest schedulings, in order; a node may be here twice. They get their sequence numbers and their
   // places when this is full, or when anyone asks about order.
-  std::size_t note_count_ = 0;
-  std::size_t note_limit_ = 0;  // at which schedule() must prepare_to_note(); zero while the heap has nodes
-  std::array<Node*, note_capacity> notes_;
+  std::size_t staged_count_ = 0;
+  std::size_t staged_limit_ =
+      0;  // at which schedule() must prepare_to_stage(); zero while the heap has nodes
+  std::uint64_t staged_filter_ =
+      0;  // a node whose bit is clear is not staged, and can be removed without filing
+  std::array<Node*, staged_capacity> staged_;
 
   Nanos cursor_;               // distances are measured from here; not negative, and at most slots_start_
   Nanos slots_start_ = never;  // the least of earliest_
@@ -204,10 +234,20 @@ class HOROLOG_EXPORT Wheel {
   Sequence advanced_at_;  // with taken_, how busy the wheel has been since advance()
   std::size_t taken_ = 0;
 
+  // To sift a slot is to file all its nodes again, a few at a time, so that those which were postponed move
+  // on.
+  static constexpr unsigned no_slot = Node::slot_count;
+  unsigned chore_slot_ = no_slot;   // where next_chore_ is
+  unsigned sifted_slot_ = no_slot;  // it stays open meanwhile, and the nodes in unsifted_ still belong to it
+  Lanes unsifted_;
+  std::size_t kept_by_sifting_ = 0;
+
   // A slot is open from its first node until it is found empty. Only then are its lanes initialised.
   std::uint64_t open_words_ = 0;  // which of open_ are not zero
   std::array<std::uint64_t, Node::slot_count / 64> open_{};
   std::array<Nanos, Node::slot_count> earliest_;  // at most any deadline in the slot; `never` unless open
+  std::array<std::uint32_t, Node::slot_count>
+      traffic_;  // nodes filed or postponed there since it was opened or sifted
   alignas(64) std::array<Lanes, Node::slot_count> slots_;
 };
 

@@ -6,7 +6,9 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
+#include <horolog/time/clock_id.hpp>
 #include <horolog/time/nanos.hpp>
 #include <horolog/wake/parker.hpp>
 
@@ -14,7 +16,7 @@ namespace horolog {
 
 class HOROLOG_EXPORT Timeline : public std::enable_shared_from_this<Timeline> {
  public:
-  Timeline() = default;
+  explicit Timeline(std::optional<ClockId> clock = std::nullopt) noexcept : kernel_clock_(clock) {}
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
   virtual ~Timeline() = default;
@@ -26,11 +28,19 @@ class HOROLOG_EXPORT Timeline : public std::enable_shared_from_this<Timeline> {
   // On a real clock, the last `spin` is spent spinning. Keep the timeline until no one can unpark any more.
   virtual void park(wake::Parker& parker, Nanos deadline, Nanos spin) = 0;
 
+  // Empty for a virtual clock.
+  [[nodiscard]] std::optional<ClockId> kernel_clock() const noexcept { return kernel_clock_; }
+
+  [[nodiscard]] bool same_clock_as(const Timeline& other) const noexcept {
+    return this == &other || (kernel_clock_ && kernel_clock_ == other.kernel_clock_);
+  }
+
   // Whether the scheduler is gone. Timers on it must then stay idle.
   [[nodiscard]] bool ended() const noexcept { return ended_.load(); }
   void end() noexcept { ended_.store(true); }
 
  private:
+  const std::optional<ClockId> kernel_clock_;
   std::atomic<bool> ended_{false};
 };
 

@@ -14,11 +14,11 @@ struct Tick {
   std::uint64_t missed = 0;  // how many ticks were passed over for this one
 };
 
-// What happens when more than one tick is due, after a stall.
+// What happens after a stall.
 enum class Missed {
   skip,   // one tick, the latest that is due; the phase is kept
   burst,  // every tick
-  delay,  // one tick, the oldest that is due; the next comes a whole period from now
+  delay,  // one tick, the oldest that is due; if it is over a tenth of the period late, a new phase begins
 };
 
 // The period in nanoseconds. Throws std::invalid_argument unless it is positive.
@@ -41,7 +41,7 @@ struct Cadence {
 
     if (missed != 0 && policy == Missed::skip) due = now - static_cast<Nanos>(behind % step);
     const Tick tick{to_time_point(due), missed};
-    due = saturating_add(missed != 0 && policy == Missed::delay ? now : due, period);
+    due = saturating_add(policy == Missed::delay && behind > step / 10 ? now : due, period);
     return tick;
   }
 };

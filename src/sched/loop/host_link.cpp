@@ -1,5 +1,7 @@
 #include "sched/loop/host_link.hpp"
 
+#include <algorithm>
+
 #include "sched/guard.hpp"
 #include "sched/kernel.hpp"
 
@@ -65,12 +67,21 @@ void HostLink::wake_by(Nanos deadline) noexcept {
 
 void HostLink::tell_host() noexcept {
   if (engine_.firing.is_driven()) return;  // the turn does so when it ends
-  const bool has_work = engine_.has_timers() || inbox_.has_work();
+  const bool has_work = engine_.has_referenced_timers() || inbox_.has_work();
   engine_.queue.wake_time =
       has_work || host_ == nullptr ? fd_deadline_ : never;  // an idle host hears of any start
   if (host_ != nullptr && std::exchange(host_sees_work_, has_work) != has_work) {
     host_->on_pending_changed(has_work);
   }
+  if (host_ == nullptr || has_work || engine_.queue.unreferenced_count == 0) return;
+  // Such a host does not hear of steps of the wall clock either, so it looks each second.
+  constexpr Nanos second = 1'000'000'000;
+  Nanos span = time_until(fd_deadline_, engine_.timeline().now());
+  if (!engine_.wall_queue.empty()) {
+    span = std::min(
+        {span, second, time_until(engine_.wall_queue.first_deadline(), engine_.timeline().wall_now())});
+  }
+  host_->on_poll_needed_in(std::chrono::nanoseconds(span));
 }
 
 }  // namespace horolog::detail

@@ -28,6 +28,7 @@ std::size_t Loop::run_once() { return driver_->run(Until::something_ran, never);
 std::size_t Loop::poll(std::size_t limit) { return driver_->poll(limit); }
 void Loop::stop() noexcept { driver_->request_stop(); }
 std::size_t Loop::pending() const noexcept { return driver_->pending(); }
+bool Loop::alive() const noexcept { return driver_->alive(); }
 int Loop::fd() { return driver_->host_link().fd(); }
 int Loop::timeout_ms() noexcept { return driver_->timeout_ms(); }
 void Loop::set_host(LoopHost& host) { driver_->host_link().set_host(host); }

@@ -29,8 +29,7 @@ class LoopDriver::Run {
 
 LoopDriver::LoopDriver(std::shared_ptr<Timeline> timeline, std::unique_ptr<wake::Backend> backend,
                        const LoopOptions& options)
-    : engine_(
-          new Engine(*this, Engine::Threads::one, std::move(timeline), options.clock == ClockId::monotonic)),
+    : engine_(new Engine(*this, Engine::Threads::one, std::move(timeline))),
       sleeper_(std::in_place, std::move(backend), options.wake, options.clock, options.spin.nanos()) {
   start_watching_forks();
 }
@@ -88,7 +87,7 @@ std::size_t LoopDriver::run(Until until, Nanos end) {
     const std::size_t ran = turn(run.guard, SIZE_MAX, &stop_.requested());
     if (stop_.take() || engine_->closed() || engine_->queue.turn_time >= end) return ran;
     if (until == Until::something_ran && ran != 0) return ran;
-    if (until != Until::stopped && !engine_->has_timers() && !inbox_.has_work()) return ran;
+    if (until != Until::stopped && !engine_->has_referenced_timers() && !inbox_.has_work()) return ran;
 
     const Nanos deadline = earlier_of(prepare_to_sleep(*engine_, *sleeper_), end);
     if (!inbox_.has_work() && deadline > engine_->timeline().now()) {
@@ -122,6 +121,11 @@ void LoopDriver::submit(InboxItem& item) noexcept {
 }
 
 std::size_t LoopDriver::pending() noexcept { return leaked_ ? 0 : engine_->pending() + inbox_.post_count(); }
+
+bool LoopDriver::alive() noexcept {
+  const Guard guard(*engine_);
+  return !leaked_ && (engine_->has_referenced_timers() || inbox_.has_work());
+}
 
 int LoopDriver::timeout_ms() noexcept {
   const Guard guard(*engine_);
@@ -158,7 +162,7 @@ void LoopDriver::after_fork(bool in_child) noexcept {
   if (in_child) {
     stop_.forget_other_threads();
     const ThreadId user = engine_->queue.user.load();
-    if (user != no_thread && user != this_thread_id() && user != TimerQueue::out_of_line) {
+    if (user != no_thread && user != this_thread_id() && user != Home::out_of_line) {
       engine_->orphan();
       leaked_ = weak_from_this().lock();
     } else if (!engine_->closed() && host_link_.has_fd()) {

@@ -24,8 +24,7 @@ std::size_t shard_preference() noexcept {
 Shard::Shard(std::size_t index, std::shared_ptr<const RuntimeConfig> config)
     : index_(index),
       config_(std::move(config)),
-      engine_(new Engine(*this, Engine::Threads::many, config_->timeline,
-                         config_->options.clock == ClockId::monotonic)) {
+      engine_(new Engine(*this, Engine::Threads::many, config_->timeline)) {
   if (index_ == 0) sleeper();  // so that it is the Runtime's constructor that refuses a mechanism
   start_watching_forks();
 }
@@ -54,7 +53,7 @@ void Shard::start() {
 // The thread publishes wake_time under the lock before it sleeps, and an interrupt is kept for the next wait.
 // So no deadline is slept through. models/sleep.pml checks this.
 void Shard::wake_by(Nanos deadline) noexcept {
-  if (deadline == engine_->queue.wake_time) return;
+  if (deadline >= engine_->queue.wake_time) return;
   engine_->queue.wake_time = requested_wake_ = deadline;
   sleeper_->interrupt();
 }
@@ -124,7 +123,12 @@ void Shard::sleep(Guard& guard) {
   // The timer that asked for this turn may be stopped already. Sleeping past its deadline would have the next
   // start interrupt again, and so on for every start and stop.
   if (requested_wake_ > engine_->queue.turn_time) deadline = earlier_of(deadline, requested_wake_);
-  if (deadline <= engine_->timeline().now()) return;
+  if (const Nanos now = engine_->timeline().now(); deadline <= now) {
+    // A long chore of the wheel would keep the lock from turn to turn, so other threads get a moment.
+    constexpr Nanos moment = 30'000;
+    if (engine_->queue.wheel.next_chore() > now) return;
+    deadline = now + moment;
+  }
 
   engine_->queue.wake_time = deadline;
   {

@@ -57,8 +57,8 @@ class Shard final : public std::enable_shared_from_this<Shard>, Driver, os::Fork
   void after_fork(bool in_child) noexcept override;
 
   wake::Sleeper& sleeper();
-  [[nodiscard]] bool is_idle() const noexcept {
-    return !engine_->has_timers() && !engine_->firing.is_driven();
+  [[nodiscard]] bool is_idle() noexcept {
+    return !engine_->has_referenced_timers() && !engine_->firing.is_driven();
   }
   void serve(bool sandboxed);
   void prepare_thread(Guard& guard, bool sandboxed);

@@ -27,13 +27,7 @@ void Sim::run() {
   driver_->drive([] { return never; });
 }
 
-void Sim::set_wall(AnyWallTime time) {
-  driver_->drive([&] {
-    driver_->clock().set_wall(time.nanos());
-    engine_->wall_queue.follow_step(timeline().wall_now());
-    return timeline().now();
-  });
-}
+void Sim::set_wall(AnyWallTime time) { driver_->set_wall(time.nanos()); }
 
 void Sim::wait_for_sleepers(std::size_t count) {
   engine_->firing.refuse_reentry();

@@ -5,14 +5,30 @@
 namespace horolog::detail {
 
 SimDriver::SimDriver(bool auto_advance)
-    : engine_(new Engine(*this, Engine::Threads::many, std::make_shared<SimTimeline>(), false)),
+    : engine_(new Engine(*this, Engine::Threads::many, std::make_shared<SimTimeline>())),
       auto_advance_(auto_advance) {
   clock().driver.store(this);
 }
 
+// In a callback no other can run, so the wait passes as a stall, as it would on a Loop.
 void SimDriver::before_blocking(Nanos deadline, const wake::Parker& parker) {
-  engine_->firing.refuse_reentry();
-  if (auto_advance_) drive([&] { return deadline; }, &parker);
+  if (!engine_->firing.is_driven_by_this_thread()) {
+    if (auto_advance_) drive([&] { return deadline; }, &parker);
+  } else if (deadline != never && deadline > clock().now() && !parker.unparked()) {
+    if (!auto_advance_) throw_logic_error("a wait in a Sim's callback can end only with auto_advance");
+    clock().move_to(deadline);
+  }
+}
+
+void SimDriver::set_wall(Nanos time) {
+  const auto step = [&] {
+    clock().set_wall(time);
+    engine_->wall_queue.follow_step(WallQueue::Clocks::of(clock()));
+    return clock().now();
+  };
+  if (!engine_->firing.is_driven_by_this_thread()) return drive(step);
+  const Guard guard(*engine_);
+  step();  // the advance that is under way runs what this makes due
 }
 
 // The exact time of the next thing to happen, or `never` if that is after the limit. It may be in the past.
@@ -32,11 +48,13 @@ void SimDriver::drive(const std::function<Nanos()>& choose_target, const wake::P
   const Firing::Driving driving(engine_->firing);
 
   constexpr std::size_t livelock_turns = 1'000'000;
-  const Nanos target = choose_target();
+  const Nanos target = later_of(choose_target(), clock().now());
   Nanos previous = never;
   std::size_t repeats = 0;
   while (!engine_->closed() && (parker == nullptr || !parker->unparked())) {
-    const Nanos deadline = next_deadline(later_of(target, clock().now()));
+    const bool until_idle = target == never && parker == nullptr;
+    if (until_idle && !engine_->has_referenced_timers() && clock().first_sleepers_deadline() == never) return;
+    const Nanos deadline = next_deadline(target);
     if (deadline == never) {
       if (target != never) clock().move_to(target);
       engine_->read_turn_time();

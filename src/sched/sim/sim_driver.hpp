@@ -19,6 +19,7 @@ class SimDriver final : public std::enable_shared_from_this<SimDriver>, Driver {
   // Advances to the time that the function returns, which is called once it is this thread's turn. With
   // `never` the clock stays at the last deadline. With a parker it stops once that is unparked.
   void drive(const std::function<Nanos()>& choose_target, const wake::Parker* parker = nullptr);
+  void set_wall(Nanos time);
   void before_blocking(Nanos deadline, const wake::Parker& parker);
   void close() noexcept;
 

@@ -9,6 +9,8 @@
 #include <unordered_set>
 
 #include <horolog/adapters/detail/link.hpp>
+#include <horolog/detail/service.hpp>
+#include <horolog/timer.hpp>
 
 namespace horolog::detail {
 
@@ -65,6 +67,7 @@ class AsioLink final : public Link {
   }
 
   void unwatch() noexcept override {
+    reminder_.reset();
     if (shutdown_ != nullptr) shutdown_->remove(*this);
     if (readable_) readable_->release();  // or else Asio would close the Loop's descriptor
     readable_.reset();
@@ -101,6 +104,14 @@ class AsioLink final : public Link {
     });
   }
 
+  // Any wait of Asio's would keep it running. So for unreferenced timers, another thread posts when it is
+  // time.
+  void on_poll_needed_in(
+      Duration span) noexcept override {  // NOLINT(bugprone-exception-escape): as in update()
+    if (!reminder_) reminder_.emplace(service_timers(), [this] { on_posted(); });
+    reminder_->start(span);
+  }
+
   std::shared_ptr<AsioLink> share() { return std::static_pointer_cast<AsioLink>(shared_from_this()); }
 
   enum class Wait { none, outstanding, cancelled };
@@ -112,6 +123,7 @@ class AsioLink final : public Link {
   Wait wait_ = Wait::none;
   // Set by any poster. It is cleared before the turn, so that a post during the turn asks for another.
   std::atomic<bool> turn_requested_{false};
+  std::optional<Timer> reminder_;
 };
 
 }  // namespace horolog::detail

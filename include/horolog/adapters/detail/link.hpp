@@ -51,7 +51,7 @@ class HOROLOG_EXPORT Link : public LoopHost, public std::enable_shared_from_this
   [[nodiscard]] bool any_pending() const noexcept { return any_pending_; }
 
   // Asks the Loop, and so also sees a post that has not been reported. Do not call it from update().
-  [[nodiscard]] bool loop_has_work() const noexcept { return loop_ != nullptr && loop_->pending() != 0; }
+  [[nodiscard]] bool loop_has_work() const noexcept { return loop_ != nullptr && loop_->alive(); }
 
  private:
   void on_pending_changed(bool any_pending) noexcept final;

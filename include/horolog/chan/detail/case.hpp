@@ -30,13 +30,14 @@ class HOROLOG_EXPORT Case : public ListItem {
   [[nodiscard]] virtual bool try_commit() = 0;
   virtual void begin_waiting() noexcept = 0;
   virtual void end_waiting() noexcept { unlist(); }
-  [[nodiscard]] virtual Nanos deadline() const noexcept { return never; }
+  [[nodiscard]] virtual Nanos deadline_on(const Timeline& /*clock*/) const noexcept { return never; }
 
   // Called with none held, on the one case that was committed.
   virtual void handle() {}
 
   Mutex* lock = nullptr;           // its source's, if it has one
-  Timeline* timeline = nullptr;    // the clock of deadline()
+  Timeline* timeline = nullptr;    // the clock of its deadline, if it has one
+  bool takes_any_clock = false;    // as a token does, where a timer needs its own
   bool is_fallback = false;        // chosen if no other is ready
   wake::Parker* parker = nullptr;  // set before begin_waiting()
   bool committed_by_partner = false;

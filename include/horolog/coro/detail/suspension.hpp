@@ -1,4 +1,4 @@
-// One coroutine's wait for a deadline or a stop: what every awaiter here is made of. Not for users.
+// One coroutine's wait for a deadline or a stop: what every awaiter here is made of.
 // Threads:  the token may be stopped from any thread; the coroutine resumes once, as a callback.
 // Lifetime: it is empty between waits, and only then may it be copied. Some task types move their awaiters.
 #pragma once
@@ -8,13 +8,14 @@
 #include <stop_token>
 #include <utility>
 
+#include <horolog/deadline_token.hpp>
 #include <horolog/sched/interruptible_timer.hpp>
 
 namespace horolog::detail {
 
 class HOROLOG_EXPORT Suspension {
  public:
-  Suspension(Scheduler& scheduler, std::stop_token stop) noexcept
+  Suspension(Scheduler& scheduler, DeadlineToken stop) noexcept
       : scheduler_(scheduler), stop_(std::move(stop)) {}
   Suspension(const Suspension& other) noexcept : Suspension(other.scheduler_, other.stop_) {}
   Suspension& operator=(const Suspension&) = delete;
@@ -27,6 +28,9 @@ class HOROLOG_EXPORT Suspension {
   // object, before the call returns: the caller must touch nothing afterwards.
   [[nodiscard]] bool begin(std::coroutine_handle<> coroutine, Nanos deadline);
 
+  // Gives a wait that is under way another deadline.
+  void move_to(Nanos deadline);
+
   // Cancels the wait if it is still on.
   void end() noexcept;
 
@@ -36,8 +40,11 @@ class HOROLOG_EXPORT Suspension {
     void operator()() const noexcept { timer.interrupt(); }
   };
 
+  [[nodiscard]] bool arm();
+
   Scheduler& scheduler_;
-  std::stop_token stop_;
+  Nanos deadline_ = never;
+  DeadlineToken stop_;
   std::optional<InterruptibleTimer> timer_;
   std::optional<std::stop_callback<Interrupt>> on_stop_;
 };

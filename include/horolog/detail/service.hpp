@@ -1,0 +1,18 @@
+// Runtimes for the library's own use, so that its timers never wait behind the callbacks on
+// Runtime::global(). Each has one shard, is made at its first use, and is never destroyed.
+#pragma once
+
+#include <cstddef>
+
+#include <horolog/scheduler.hpp>
+
+namespace horolog::detail {
+
+// No user code may run on this one.
+[[nodiscard]] HOROLOG_EXPORT Scheduler& service_timers();
+
+// These are for user code, such as stop callbacks, that a service timer sets off.
+inline constexpr std::size_t service_worker_count = 64;
+[[nodiscard]] HOROLOG_EXPORT Scheduler& service_worker(std::size_t index);
+
+}  // namespace horolog::detail

@@ -1,0 +1,16 @@
+#include <horolog/patterns/debounce.hpp>
+
+namespace horolog {
+
+// Once the limit has passed, a restart would only move the run to a later turn.
+void Debounce::trigger_with_limit() {
+  const Nanos now = timeline_->now();
+  const Nanos first_triggers_limit = earlier_of(deadline_after(now, max_wait_.nanos()), never - 1);
+  Nanos limit = never;
+  if (limit_.compare_exchange_strong(limit, first_triggers_limit)) limit = first_triggers_limit;
+  if (now < limit || !timer_.pending()) {
+    timer_.start_at(to_time_point(earlier_of(deadline_after(now, quiet_.nanos()), limit)));
+  }
+}
+
+}  // namespace horolog
