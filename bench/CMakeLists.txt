@@ -34,6 +34,7 @@ horolog_add_contender(asio hosts::asio)
 horolog_add_contender(hosted hosts::asio hosts::uv hosts::libevent)
 
 horolog_add_benchmark(bench-floors SOURCES floors.cpp)
+horolog_add_benchmark(bench-simulation SOURCES simulation.cpp)
 horolog_add_benchmark(bench-scaling SOURCES scaling.cpp)
 horolog_add_benchmark(bench-crowding SOURCES crowding.cpp)
 horolog_add_benchmark(bench-precision SOURCES precision.cpp)

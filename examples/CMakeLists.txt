@@ -6,10 +6,19 @@ function(horolog_add_example name)
   add_test(NAME "example: ${name}" COMMAND example-${name})
 endfunction()
 
-add_library(echo-server STATIC echo/server.cpp)
-target_include_directories(echo-server PUBLIC .)
-target_link_libraries(echo-server PUBLIC horolog::horolog)
-horolog_set_warnings(echo-server)
+# An example that has a test of its own is a library and a main program.
+function(horolog_add_example_library target source)
+  add_library(${target} STATIC ${source})
+  target_include_directories(${target} PUBLIC .)
+  target_link_libraries(${target} PUBLIC horolog::horolog)
+  horolog_set_warnings(${target})
+endfunction()
+
+horolog_add_example_library(election-cluster election/cluster.cpp)
+horolog_add_program(example-election SOURCES election/main.cpp LIBRARIES election-cluster)
+add_test(NAME "example: election" COMMAND example-election)
+
+horolog_add_example_library(echo-server echo/server.cpp)
 horolog_add_program(example-echo SOURCES echo/main.cpp LIBRARIES echo-server)  # it runs until it is ended
 
 horolog_add_example(hello)

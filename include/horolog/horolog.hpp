@@ -11,6 +11,7 @@
 #include <horolog/scheduler.hpp>
 #include <horolog/sim.hpp>
 #include <horolog/sleep.hpp>
+#include <horolog/thread.hpp>
 #include <horolog/ticker.hpp>
 #include <horolog/time.hpp>
 #include <horolog/timer.hpp>

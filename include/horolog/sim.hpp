@@ -5,7 +5,9 @@
 //          Advancing a Sim from its own callback throws std::logic_error. So does a livelock, which is a
 //          million turns in a row for one instant. A wait in a callback passes as a stall with auto_advance,
 //          and throws without.
-// Lifetime: wake its sleepers before you destroy it. After that only a stop token or a message can.
+// Lifetime: the destructor ends the Threads that are using its clock. Wake any other sleepers first, since
+// after
+//           that only a stop token or a message can.
 //
 //   horolog::Sim sim;
 //   Cache cache(sim);
@@ -13,7 +15,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include <horolog/scheduler.hpp>
 
@@ -23,7 +27,10 @@ class SimDriver;
 }
 
 struct SimOptions {
-  bool auto_advance = false;  // for single-threaded tests: a blocking wait advances the clock itself
+  bool auto_advance = false;  // a blocking wait moves the clock itself, once every Thread is blocked too
+  std::uint64_t seed = 0;  // decides the order of Threads, the choices of select, and the jitter of backoffs
+  Duration patience =
+      std::chrono::seconds(5);  // how much real time one Thread may take before it counts as stuck
 };
 
 class HOROLOG_EXPORT Sim : public Scheduler {
@@ -44,8 +51,18 @@ class HOROLOG_EXPORT Sim : public Scheduler {
   // Steps the wall clock alone, then runs what that made due. From a callback, that runs after it.
   void set_wall(AnyWallTime time);
 
-  // Blocks until that many threads wait for a deadline here, even one that is never. Advancing wakes them,
-  // and goes on without them.
+  // Lets the Threads run until each is blocked or has ended. Advancing does this first, and after each
+  // deadline. Both throw what a Thread has thrown.
+  void settle();
+
+  // Of the first timer, or of the first thread that is asleep. It may have passed already.
+  [[nodiscard]] std::optional<TimePoint> next_deadline() const noexcept;
+
+  // Advances to the next deadline. False if there is none.
+  bool step();
+
+  // Blocks until that many threads wait for a deadline here, even one that is never. Advancing wakes those
+  // that are no Threads too, but goes on without them.
   void wait_for_sleepers(std::size_t count);
 
  private:

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <functional>
 #include <mutex>
-#include <random>
 
 #include <horolog/detail/misuse.hpp>
+#include <horolog/detail/random.hpp>
 #include <horolog/sched/timeline.hpp>
 
 namespace horolog::chan::detail {
@@ -54,12 +54,10 @@ Timeline* choose_timeline(std::span<Case*> cases) {
   return of_timers != nullptr ? of_timers : of_tokens;
 }
 
-// Every thread starts from the same seed, so that a test in virtual time repeats itself.
 void shuffle(std::span<Case*> cases) noexcept {
-  thread_local std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1442695040888963407U, 0>
-      random;
+  using namespace horolog::detail;
   for (std::size_t left = cases.size(); left > 1; --left) {
-    std::swap(cases[left - 1], cases[(random() >> 32) * left >> 32]);
+    std::swap(cases[left - 1], cases[choose_below(left, thread_random())]);
   }
 }
 
@@ -76,7 +74,11 @@ Case* commit_a_ready_one(std::span<Case*> cases) {
 class Waiting {
  public:
   Waiting(std::span<Case*> cases, const AllLocks& locks, Timeline* timeline, Case*& chosen) noexcept
-      : cases_(cases), locks_(locks), timeline_(timeline), chosen_(chosen) {
+      : cases_(cases),
+        locks_(locks),
+        timeline_(timeline),
+        chosen_(chosen),
+        parker_(cases.size() == 1 ? cases[0]->purpose : "a select") {
     for (Case* const each : cases_) {
       each->parker = &parker_;
       each->committed_by_partner = false;
@@ -101,7 +103,7 @@ class Waiting {
     if (timeline_ != nullptr) {
       timeline_->park(parker_, deadline_, 0);
     } else {
-      parker_.park_until(never);
+      parker_.park();
     }
   }
 
@@ -132,6 +134,7 @@ Case& commit_one(std::span<Case*> cases, std::span<Mutex*> locks, Preference pre
     if (chosen != nullptr) chosen->handle();  // a message that arrived meanwhile must not be lost
     throw;
   }
+  wake::Parker::offer_turn();
   chosen->handle();
   return *chosen;
 }

@@ -37,6 +37,7 @@ std::optional<TimePoint> TimeSource::try_receive() noexcept {
 }
 
 TimeSource::Receive::Receive(TimeSource& source) noexcept : source_(source) {
+  purpose = "a receive from a timer";
   lock = &source.lock_;
   timeline = source.timeline_.get();
 }

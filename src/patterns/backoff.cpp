@@ -4,6 +4,8 @@
 #include <cmath>
 #include <random>
 
+#include <horolog/detail/random.hpp>
+
 namespace horolog {
 namespace {
 
@@ -48,17 +50,15 @@ std::optional<std::chrono::nanoseconds> BackoffDelays::next() {
   return std::chrono::nanoseconds(delay);
 }
 
-// SplitMix64, so that a seed gives the same delays with every standard library. It is seeded on first use:
-// a first attempt that succeeds pays nothing, and copies or forks made until then do not march in step.
+// It is seeded on first use. So a first attempt that succeeds pays nothing, and copies or forks that are made
+// until then do not march in step.
 double BackoffDelays::random_share() {
+  if (!options_.seed) options_.seed = detail::simulated_random();
   if (!options_.seed) {
     std::random_device device;
     options_.seed = std::uniform_int_distribution<std::uint64_t>()(device);
   }
-  std::uint64_t bits = *options_.seed += 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return static_cast<double>((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
+  return static_cast<double>(detail::next_random(*options_.seed) >> 11) * 0x1p-53;
 }
 
 }  // namespace horolog

@@ -16,7 +16,7 @@ bool DeadlineToken::sleep_until(Timeline& clock, Nanos time, Nanos spin) const {
   for (;;) {
     const Nanos limit = limit_on(clock);
     if (stop_requested()) return false;
-    wake::Parker parker;
+    wake::Parker parker("a sleep");
     bool stopped_first = false;
     {
       const std::stop_callback on_stop(*this, [&] { stopped_first = parker.unpark(); });

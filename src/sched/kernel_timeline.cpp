@@ -17,7 +17,7 @@ class KernelTimeline final : public Timeline {
   [[nodiscard]] Nanos wall_now() const noexcept override { return os::read_wall_clock(); }
 
   void park(wake::Parker& parker, Nanos deadline, Nanos spin) override {
-    if (deadline == never) return parker.park_until(never);
+    if (deadline == never) return parker.park();
     const Nanos spin_from = saturating_sub(deadline, later_of(spin, 0));
     if (spin > 0 && time_until(spin_from, now()) > long_sleep) sleep(parker, spin_from - nap);
     sleep(parker, spin_from);

@@ -16,7 +16,7 @@ class WaitList {
     Blocked self;
     threads_.push_back(self);
     guard.unlock();
-    self.parker.park_until(deadline);
+    guard.is_simulated() ? self.parker.park_until(deadline) : self.parker.park_in_real_time(deadline);
     guard.lock();
     self.unlist();
     return self.result;
@@ -37,7 +37,7 @@ class WaitList {
 
  private:
   struct Blocked : ListItem {
-    wake::Parker parker;
+    wake::Parker parker{"a stop of a timer whose callback is running"};
     bool result = false;
   };
 

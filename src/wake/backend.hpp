@@ -57,7 +57,7 @@ class Backend {
 
   virtual void wait_until(Nanos deadline) = 0;
 
-  // Ends the current wait, or else the next one. It takes no lock, and is safe in a signal handler.
+  // Ends the current wait, or else the next one. In a kernel's backend it is safe in a signal handler.
   virtual void interrupt() noexcept = 0;
 
   // Both return null if the mechanism has no such thing. The alarm is opened once, or again after disown().

@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 #include "os/parking.hpp"
 #include "wake/backend.hpp"
+#include "wake/turn_taker.hpp"
 
 namespace horolog::wake {
 
@@ -21,7 +22,26 @@ bool Parker::unpark() noexcept {
   return (before & ended) == 0;
 }
 
+TurnTaker*& TurnTaker::of_this_thread() noexcept {
+  static constinit thread_local TurnTaker* taker = nullptr;
+  return taker;
+}
+
+void Parker::park() {
+  TurnTaker* const taker = TurnTaker::of_this_thread();
+  taker != nullptr ? taker->wait_for(*this, true) : park_in_real_time(never);
+}
+
 void Parker::park_until(Nanos deadline) noexcept {
+  TurnTaker* const taker = TurnTaker::of_this_thread();
+  taker != nullptr&& deadline == never ? taker->wait_for(*this, false) : park_in_real_time(deadline);
+}
+
+void Parker::offer_turn() noexcept {
+  if (TurnTaker* const taker = TurnTaker::of_this_thread()) taker->offer_turn();
+}
+
+void Parker::park_in_real_time(Nanos deadline) noexcept {
   const auto time_left = [&] {
     return deadline == never ? never : time_until(deadline, os::read_clock(ClockId::monotonic));
   };

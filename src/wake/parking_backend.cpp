@@ -8,7 +8,7 @@ namespace {
 class ParkingBackend final : public Backend {
  public:
   void wait_until(Nanos deadline) override {
-    parker_.park_until(deadline);
+    parker_.park_in_real_time(deadline);
     if (parker_.unparked()) parker_.reset();
   }
 

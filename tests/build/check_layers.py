@@ -14,7 +14,7 @@ MAY_USE = {
     "horolog": CORE + ["chan", "coro", "patterns"],
 }
 # The engine's inline parts all lie in include/horolog/detail.
-DETAIL = {"export": "time", "misuse": "time", "list": "queue",
+DETAIL = {"export": "time", "misuse": "time", "random": "time", "list": "queue",
           **dict.fromkeys(["mutex", "no_fork", "start_clock", "thread_id"], "os")}
 # Only the folders that are named for a system may include its headers, or one another's.
 SYSTEMS = {"linux", "posix"}

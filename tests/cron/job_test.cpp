@@ -12,8 +12,8 @@
 #include <horolog/sim.hpp>
 
 #include "cron/times.hpp"
-#include "support/process.hpp"
 #include "support/driver.hpp"
+#include "support/process.hpp"
 #include "support/wall_clock.hpp"
 
 using namespace horolog;

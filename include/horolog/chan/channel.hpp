@@ -32,7 +32,7 @@ class Channel {
 
   ~Channel() {
     close();
-    wake::Parker parker;
+    wake::Parker parker("the destructor of a channel");
     std::unique_lock guard(lock_);
     if (visitors_ == 0) return;
     destroyer_ = &parker;
@@ -113,7 +113,9 @@ class Channel {
   };
 
   struct Send : Operation {
-    Send(Channel& home, T& source) noexcept : Operation(home), value(source) {}
+    Send(Channel& home, T& source) noexcept : Operation(home), value(source) {
+      this->purpose = "a send on a channel";
+    }
 
     bool try_commit() final {
       sent = !this->channel.closed_ && this->channel.put(value);
@@ -130,7 +132,9 @@ class Channel {
   };
 
   struct Receive : Operation {
-    Receive(Channel& home, std::optional<T>& target) noexcept : Operation(home), value(target) {}
+    Receive(Channel& home, std::optional<T>& target) noexcept : Operation(home), value(target) {
+      this->purpose = "a receive from a channel";
+    }
 
     bool try_commit() final { return this->channel.take(value) || this->channel.closed_; }
 

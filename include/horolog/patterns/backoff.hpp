@@ -24,7 +24,7 @@ struct Backoff {
   double factor = 2;                                // at least 1
   double jitter = 0.5;                              // from 0 to 1: shortens a delay by up to this share
   std::size_t attempts = 10;                        // the first one included, so there is one delay fewer
-  std::optional<std::uint64_t> seed{};              // makes the jitter repeatable; by default it is random
+  std::optional<std::uint64_t> seed{};  // makes the jitter repeatable; by default a Sim's, or random
 };
 
 class HOROLOG_EXPORT BackoffDelays {

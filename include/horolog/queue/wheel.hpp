@@ -32,9 +32,11 @@ class HOROLOG_EXPORT Wheel {
 
   // Queues the node, or moves it if it is queued already. Returns whether it was.
   bool schedule(Node& node, Nanos deadline) noexcept {
+    const bool was_queued = node.queued();
     if (!can_stage()) [[unlikely]]
       prepare_to_stage(node);
-    return stage(node, deadline);
+    stage(node, deadline);
+    return was_queued;
   }
 
   // Returns whether the node was queued.

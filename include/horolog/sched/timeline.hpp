@@ -13,6 +13,9 @@
 #include <horolog/wake/parker.hpp>
 
 namespace horolog {
+namespace detail {
+class SimThread;
+}
 
 class HOROLOG_EXPORT Timeline : public std::enable_shared_from_this<Timeline> {
  public:
@@ -27,6 +30,9 @@ class HOROLOG_EXPORT Timeline : public std::enable_shared_from_this<Timeline> {
   // Returns once the parker is unparked or now() has reached the deadline, which may unpark it too.
   // On a real clock, the last `spin` is spent spinning. Keep the timeline until no one can unpark any more.
   virtual void park(wake::Parker& parker, Nanos deadline, Nanos spin) = 0;
+
+  // For Thread. Null unless this is a Sim's.
+  [[nodiscard]] virtual std::shared_ptr<detail::SimThread> add_thread() { return nullptr; }
 
   // Empty for a virtual clock.
   [[nodiscard]] std::optional<ClockId> kernel_clock() const noexcept { return kernel_clock_; }

@@ -15,6 +15,12 @@ class Backend;
 
 class HOROLOG_EXPORT Parker {
  public:
+  Parker() noexcept = default;
+
+  // The purpose completes "waits in ...", for a Sim's report of a deadlock.
+  explicit Parker(const char* purpose) noexcept : purpose_(purpose) {}
+  [[nodiscard]] const char* purpose() const noexcept { return purpose_; }
+
   // Returns true to exactly one caller: the one that ended the wait.
   bool unpark() noexcept;
 
@@ -22,8 +28,17 @@ class HOROLOG_EXPORT Parker {
     return (state_.load(std::memory_order_acquire) & ended) != 0;
   }
 
-  // Blocks until unpark(), or until the monotonic clock reaches the deadline.
+  // Blocks until unpark(). Among a Sim's Threads another runs meanwhile, and this throws if none can.
+  void park();
+
+  // The same without throwing, or until the monotonic clock reaches the deadline.
   void park_until(Nanos deadline = never) noexcept;
+
+  // The same, but it keeps its turn on a Sim. It is for what only other threads can bring about.
+  void park_in_real_time(Nanos deadline) noexcept;
+
+  // For a call that could have blocked and did not: among a Sim's Threads, another may run now.
+  static void offer_turn() noexcept;
 
   // Begins another wait. What preceded any unpark() so far is visible afterwards.
   void reset() noexcept { state_.exchange(awake); }
@@ -36,6 +51,7 @@ class HOROLOG_EXPORT Parker {
 
   bool change(State from, State to) noexcept;
 
+  const char* purpose_ = "a call that blocks";
   std::atomic<std::uint32_t> state_{awake};
   std::atomic<Backend*> backend_{nullptr};  // published by the change to on_backend
 };

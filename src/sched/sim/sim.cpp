@@ -5,7 +5,7 @@
 namespace horolog {
 
 Sim::Sim(SimOptions options)
-    : driver_(std::make_shared<detail::SimDriver>(options.auto_advance)), engine_(&driver_->engine()) {
+    : driver_(std::make_shared<detail::SimDriver>(options)), engine_(&driver_->engine()) {
   set_engines(&engine_, 1);
 }
 
@@ -29,8 +29,22 @@ void Sim::run() {
 
 void Sim::set_wall(AnyWallTime time) { driver_->set_wall(time.nanos()); }
 
+void Sim::settle() { driver_->settle(); }
+
+std::optional<TimePoint> Sim::next_deadline() const noexcept {
+  const Nanos deadline = driver_->next_deadline();
+  return deadline != never ? std::optional(to_time_point(deadline)) : std::nullopt;
+}
+
+bool Sim::step() {
+  settle();
+  const std::optional<TimePoint> deadline = next_deadline();
+  if (deadline) advance_to(*deadline);
+  return deadline.has_value();
+}
+
 void Sim::wait_for_sleepers(std::size_t count) {
-  engine_->firing.refuse_reentry();
+  settle();
   driver_->clock().wait_for_sleepers(count);
 }
 

@@ -4,10 +4,19 @@
 
 namespace horolog::detail {
 
-SimDriver::SimDriver(bool auto_advance)
-    : engine_(new Engine(*this, Engine::Threads::many, std::make_shared<SimTimeline>())),
-      auto_advance_(auto_advance) {
+SimDriver::SimDriver(const SimOptions& options)
+    : seeds_(options.seed),
+      engine_(new Engine(
+          *this, Engine::Threads::many,
+          std::make_shared<SimTimeline>(std::make_shared<SimThreads>(*this, options, seeds_.take())))),
+      auto_advance_(options.auto_advance) {
+  if (options.patience.nanos() <= 0) throw_invalid_argument("SimOptions::patience must be positive");
   clock().driver.store(this);
+}
+
+std::shared_ptr<SimThread> SimDriver::add_thread() {
+  if (clock().threads->role_of_this_thread() != SimThreads::Role::thread) seeds_.adopt_this_thread();
+  return clock().threads->add_thread(seeds_.take());
 }
 
 // In a callback no other can run, so the wait passes as a stall, as it would on a Loop.
@@ -26,7 +35,8 @@ void SimDriver::set_wall(Nanos time) {
     engine_->wall_queue.follow_step(WallQueue::Clocks::of(clock()));
     return clock().now();
   };
-  if (!engine_->firing.is_driven_by_this_thread()) return drive(step);
+  const bool is_thread = clock().threads->role_of_this_thread() == SimThreads::Role::thread;
+  if (!is_thread && !engine_->firing.is_driven_by_this_thread()) return drive(step);
   const Guard guard(*engine_);
   step();  // the advance that is under way runs what this makes due
 }
@@ -40,39 +50,77 @@ Nanos SimDriver::next_deadline(Nanos limit) noexcept {
   return other <= limit ? other : never;
 }
 
+Nanos SimDriver::next_deadline() noexcept {
+  const Guard guard(*engine_);
+  return next_deadline(never);
+}
+
+void SimDriver::run_turn_at(Nanos deadline, Guard& guard) {
+  constexpr std::size_t livelock_turns = 1'000'000;
+  if (std::exchange(previous_deadline_, deadline) != deadline) turns_at_that_deadline_ = 0;
+  if (++turns_at_that_deadline_ % livelock_turns == 0) {
+    throw_logic_error("livelock: callbacks keep starting timers with no delay");
+  }
+  if (deadline > clock().now()) ++engine_->stats.wakeups;
+  clock().move_to(deadline);
+  engine_->read_turn_time();
+  engine_->run_due(guard, SIZE_MAX, nullptr);
+}
+
+void SimDriver::settle() {
+  engine_->firing.refuse_reentry();
+  if (clock().threads->role_of_this_thread() == SimThreads::Role::thread) {
+    throw_logic_error("a Thread cannot drive its own Sim; have it sleep instead");
+  }
+  clock().threads->settle();
+}
+
 void SimDriver::drive(const std::function<Nanos()>& choose_target, const wake::Parker* parker) {
   const std::shared_ptr<SimDriver> outlives_the_sim = shared_from_this();
-  engine_->firing.refuse_reentry();
+  settle();
+  seeds_.adopt_this_thread();
   const std::lock_guard advancing(advancing_);
   Guard guard(*engine_);
   const Firing::Driving driving(engine_->firing);
 
-  constexpr std::size_t livelock_turns = 1'000'000;
   const Nanos target = later_of(choose_target(), clock().now());
-  Nanos previous = never;
-  std::size_t repeats = 0;
-  while (!engine_->closed() && (parker == nullptr || !parker->unparked())) {
-    const bool until_idle = target == never && parker == nullptr;
+  const bool until_idle = target == never && parker == nullptr;
+  previous_deadline_ = never;
+  for (;;) {
+    if (clock().threads->role_of_this_thread() == SimThreads::Role::test) {
+      const Unlocked unlocked(guard);
+      clock().threads->settle();
+    }
+    if (engine_->closed() || (parker != nullptr && parker->unparked())) return;
     if (until_idle && !engine_->has_referenced_timers() && clock().first_sleepers_deadline() == never) return;
     const Nanos deadline = next_deadline(target);
-    if (deadline == never) {
-      if (target != never) clock().move_to(target);
-      engine_->read_turn_time();
-      engine_->queue.wheel.advance(engine_->queue.turn_time);
-      return;
-    }
-    repeats = std::exchange(previous, deadline) == deadline ? repeats + 1 : 0;
-    if (repeats == livelock_turns)
-      throw_logic_error("livelock: callbacks keep starting timers with no delay");
-    if (deadline > clock().now()) ++engine_->stats.wakeups;
-    clock().move_to(deadline);
-    engine_->read_turn_time();
-    engine_->run_due(guard, SIZE_MAX, nullptr);
+    if (deadline == never) break;
+    run_turn_at(deadline, guard);
   }
+  if (target != never) clock().move_to(target);
+  engine_->read_turn_time();
+  engine_->queue.wheel.advance(engine_->queue.turn_time);
+}
+
+// While a callback is blocked no other can run, but Threads can, as on a Runtime.
+bool SimDriver::step_alone() {
+  if (engine_->firing.is_driven_by_this_thread()) {
+    const Nanos deadline = clock().first_sleepers_deadline();
+    if (deadline != never) clock().move_to(deadline);
+    return deadline != never;
+  }
+  const std::shared_ptr<SimDriver> outlives_the_sim = shared_from_this();
+  const std::lock_guard advancing(advancing_);
+  Guard guard(*engine_);
+  const Firing::Driving driving(engine_->firing);
+  const Nanos deadline = next_deadline(never);
+  if (deadline != never) run_turn_at(deadline, guard);
+  return deadline != never;
 }
 
 // It waits for a callback that another thread is running, as a Runtime does.
 void SimDriver::close() noexcept {
+  clock().threads->release();
   engine_->close();
   clock().driver.store(nullptr);
   if (!engine_->firing.is_driven_by_this_thread()) const std::lock_guard wait(advancing_);

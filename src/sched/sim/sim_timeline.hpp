@@ -10,15 +10,20 @@
 #include <horolog/detail/list.hpp>
 #include <horolog/sched/timeline.hpp>
 
+#include "sched/sim/sim_threads.hpp"
+
 namespace horolog::detail {
 
 class SimDriver;
 
 class SimTimeline final : public Timeline {
  public:
+  explicit SimTimeline(std::shared_ptr<SimThreads> its_threads) noexcept : threads(std::move(its_threads)) {}
+
   [[nodiscard]] Nanos now() const noexcept override { return now_.load(); }
   [[nodiscard]] Nanos wall_now() const noexcept override;
   void park(wake::Parker& parker, Nanos deadline, Nanos spin) override;
+  [[nodiscard]] std::shared_ptr<SimThread> add_thread() override;
 
   // Moves forward only, and wakes the sleepers whose time has come. Returns the new time.
   Nanos move_to(Nanos time) noexcept;
@@ -30,6 +35,7 @@ class SimTimeline final : public Timeline {
   [[nodiscard]] Nanos first_sleepers_deadline() noexcept;
   void wait_for_sleepers(std::size_t count);
 
+  const std::shared_ptr<SimThreads> threads;
   std::atomic<SimDriver*> driver{nullptr};  // null once the Sim is gone
 
  private:

@@ -35,11 +35,12 @@ class HOROLOG_EXPORT Case : public ListItem {
   // Called with none held, on the one case that was committed.
   virtual void handle() {}
 
-  Mutex* lock = nullptr;           // its source's, if it has one
-  Timeline* timeline = nullptr;    // the clock of its deadline, if it has one
-  bool takes_any_clock = false;    // as a token does, where a timer needs its own
-  bool is_fallback = false;        // chosen if no other is ready
-  wake::Parker* parker = nullptr;  // set before begin_waiting()
+  Mutex* lock = nullptr;             // its source's, if it has one
+  Timeline* timeline = nullptr;      // the clock of its deadline, if it has one
+  bool takes_any_clock = false;      // as a token does, where a timer needs its own
+  const char* purpose = "a select";  // see Parker
+  bool is_fallback = false;          // chosen if no other is ready
+  wake::Parker* parker = nullptr;    // set before begin_waiting()
   bool committed_by_partner = false;
 
  protected:

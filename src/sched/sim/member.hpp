@@ -1,0 +1,60 @@
+// One member of a Sim's threads: a Thread, or the test. Its data is guarded by its group's mutex.
+#pragma once
+
+#include "sched/sim/seeds.hpp"
+#include "sched/sim/sim_threads.hpp"
+
+namespace horolog::detail {
+
+// Thrown inside a Thread that could not end otherwise. It is no std::exception, so that few handlers catch
+// it.
+struct Unwind {};
+
+// It is a Backend so that it hears of each unpark().
+class SimThreads::Member final : public Turns::Player,
+                                 public SimThread,
+                                 public wake::TurnTaker,
+                                 public wake::Backend {
+ public:
+  Member(std::shared_ptr<SimThreads> its_group, std::size_t its_number, std::uint64_t its_seed) noexcept
+      : group(std::move(its_group)), number(its_number), seed_(its_seed) {}
+
+  void start(std::stop_source source) noexcept override;
+  void run(const std::function<void()>& body, const std::function<void()>& destroy_body) noexcept override;
+  void join() override { group->join(*this, true); }
+  void join_without_throwing() noexcept override {
+    group->join(*this, false);
+  }  // NOLINT(bugprone-exception-escape)
+  void throw_any_error() override;
+
+  void wait_for(wake::Parker& parker, bool may_throw) override { wait_as({parker, may_throw}); }
+  void offer_turn() noexcept override;
+  void wait_as(Wait what);
+
+  // Empty unless it waits for a time that will come.
+  [[nodiscard]] std::optional<Nanos> wakes_at() const noexcept {
+    return wait != nullptr && wait->deadline != never ? wait->deadline : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_test() const noexcept { return number == 0; }
+  [[nodiscard]] std::string name() const {
+    return is_test() ? "the test" : "Thread " + std::to_string(number);
+  }
+
+  const std::shared_ptr<SimThreads> group;
+  const std::size_t number;  // Threads count from 1
+  const Wait* wait = nullptr;
+  bool is_blocked = false;
+  bool is_settling = false;  // and will stop for an error
+  bool must_unwind = false;
+  std::stop_source stop{std::nostopstate};
+  wake::Parker end;  // unparked when its body has ended
+
+ private:
+  void wait_until(Nanos /*deadline*/) override { group->block(*this, *wait); }
+  void interrupt() noexcept override;
+
+  const std::uint64_t seed_;
+};
+
+}  // namespace horolog::detail
