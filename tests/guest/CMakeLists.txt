@@ -1,5 +1,6 @@
 # The library as a guest in someone else's process.
-horolog_add_tests(guest SOURCES descriptors_test.cpp fork_test.cpp signals_test.cpp threads_test.cpp)
+horolog_add_tests(guest LIBRARIES test-allocations
+  SOURCES descriptors_test.cpp fork_test.cpp signals_test.cpp threads_test.cpp)
 
 # These are programs of their own, since what they test happens before or after main(), or in the loader.
 function(horolog_add_guest_test name)

@@ -1,5 +1,8 @@
 // Forks that land while another thread is inside the library.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <deque>
 #include <memory>
@@ -8,6 +11,7 @@
 
 #include <horolog/horolog.hpp>
 
+#include "support/allocations.hpp"
 #include "support/driver.hpp"
 #include "support/process.hpp"
 #include "support/test.hpp"
@@ -83,34 +87,49 @@ TEST_CASE("a fork runs no code of a callback and the child can still use its tim
   shared.hold = false;
 }
 
-// This process never uses the library, so each child makes a first call.
+thread_local long allocations_until_pause = -1;
+std::atomic<bool> is_paused = false;
+
+// It goes on by itself, because it may hold a lock for which the fork must wait.
+bool pause_at_the_chosen_allocation() {
+  if (allocations_until_pause-- == 0) {
+    is_paused = true;
+    std::this_thread::sleep_for(10ms);
+  }
+  return false;
+}
+
+// This process never uses the library, so each fresh child makes a first call. It forks at each allocation of
+// that call in turn, until there is none left.
 TEST_CASE("a child that is forked during another thread's first call can use the library") {
   need_threads_after_fork();
   if (under_address_sanitizer()) skip("AddressSanitizer can leave its allocator locked in the child");
   const auto use_it = [] {
-    Loop loop;
-    Timer timer(loop, [] {});
-    for (int start = 0; start < 1000; ++start) timer.start(1h);
     sleep_for(1ns);
+    const Loop loop;
+    const Deadline deadline(1h);
     set_timeout(0s, [] {});
-    Runtime::global().wait_idle();
   };
-  for (int round = 0; round < 100; ++round) {
+  constexpr int none_left = 3;
+  long allocation = 0;
+  for (int status = 0; status == 0; ++allocation) {
     Child fresh([&] {
-      std::atomic<bool> go = false;
+      refuse_allocations_if(pause_at_the_chosen_allocation);
+      std::atomic<bool> is_done = false;
       const std::jthread first([&] {
-        go = true;
-        const auto start = std::chrono::steady_clock::now() + round * 2us;
-        while (std::chrono::steady_clock::now() < start) {
-        }
+        allocations_until_pause = allocation;
         use_it();
+        allocations_until_pause = -1;
+        is_done = true;
       });
-      while (!go) {
-      }
+      wait_for([&] { return is_paused || is_done; });
+      if (!is_paused) ::_exit(none_left);
       CHECK(Child(use_it).passed());
     });
-    REQUIRE(fresh.passed());
+    status = fresh.wait();
+    REQUIRE((status == 0 || WEXITSTATUS(status) == none_left));
   }
+  CHECK(allocation > 5);
 }
 
 }  // namespace

@@ -171,14 +171,14 @@ TEST_CASE("without Threads too the seed decides choices and jitter and only whil
 TEST_CASE("a deadlock throws and says what each thread waits for") {
   Sim sim({.auto_advance = true, .patience = short_patience});
   chan::Channel<int> first;
-  chan::Channel<int> second;
+  chan::Channel<int> other;
   std::optional<Ticker> ticker;
   SUBCASE("with nothing to do") {}
   SUBCASE("beside a ticker") {
     ticker.emplace(sim, 1s, [] {});
   }
   Thread receiver(sim, [&] { first.receive(); });
-  const Thread sender(sim, [&] { second.send(1); });
+  const Thread sender(sim, [&] { other.send(1); });
   CHECK_THROWS_WITH_AS(
       receiver.join(),
       "horolog: deadlock:\n  the test waits to join Thread 1\n  Thread 1 waits in a receive from a "

@@ -175,13 +175,6 @@ void works_beside_other_threads(Setting setting, Kind kind) {
   }
 }
 
-bool serves_wall_timers(Setting setting) {
-  const Wake wake = setting.wake;
-  return setting.clock != ClockId::process_cpu &&
-         (wake == Wake::automatic || wake == Wake::timerfd || wake == Wake::epoll || wake == Wake::poll ||
-          wake == Wake::select);
-}
-
 void is_a_good_guest(Setting setting, Kind kind) {
   const std::string state = process_state();
   const std::string dispositions = signal_dispositions();

@@ -100,6 +100,8 @@ void spares_the_childs_own_timers(Setting setting) {
 void forks_with_no_descriptor_to_spare(Setting setting) {
   Child limited([&] {
     Rig rig(setting, Kind::loop);
+    // UndefinedBehaviorSanitizer needs a pipe when it first meets a type, so it must meet these now.
+    if (serves_wall_timers(setting)) WallTimer(*rig, [] {}).stop();
     use_up_descriptors();
     Child child([&] { check_fires(rig, setting.clock, 100us); });
     CHECK(child.passed());

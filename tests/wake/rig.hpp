@@ -40,6 +40,13 @@ inline Setting needed(Setting setting) {
   return setting;
 }
 
+inline bool serves_wall_timers(Setting setting) {
+  const Wake wake = setting.wake;
+  return setting.clock != ClockId::process_cpu &&
+         (wake == Wake::automatic || wake == Wake::timerfd || wake == Wake::epoll || wake == Wake::poll ||
+          wake == Wake::select);
+}
+
 // AddressSanitizer serves the C library's notification threads under a lock that a child can inherit taken.
 inline bool sanitizer_survives_forks(Setting setting) {
   return setting.wake != Wake::posix_thread || !under_address_sanitizer();
