@@ -145,8 +145,8 @@ TEST_CASE("timers that use up every turn do not starve a post") {
 TEST_CASE("a timer takes turns with a backlog of posts") {
   VirtualLoop loop;
   std::chrono::nanoseconds worst{};
-  const Ticker ticker(
-      loop, 10ms, [&](Tick tick) { worst = std::max(worst, loop.now() - tick.due); }, Missed::burst);
+  Ticker ticker(loop, [&](Tick tick) { worst = std::max(worst, loop.now() - tick.due); }, Missed::burst);
+  loop.post([&] { ticker.start(10ms); });
   int next = 0;
   for (int index = 0; index < 10'000; ++index) {
     loop.post([&, index] {

@@ -55,11 +55,10 @@ std::size_t LoopDriver::turn(Guard& guard, std::size_t limit, const std::atomic<
 // A backlog of posts is broken off once a timer is due, so that the two take turns.
 std::size_t LoopDriver::run_posts(std::size_t limit, const std::atomic<bool>* stop) {
   if (!inbox_.has_collected_post()) return 0;
-  constexpr Nanos least_share = 500'000;
+  constexpr Nanos look_every = 500'000;
   constexpr Nanos precision = 20'000;
   auto& clock = engine_->queue.clock;
-  const Nanos share = later_of(time_to_first_timer(), least_share);
-  const Nanos end = deadline_after(clock.recent(precision), share);
+  Nanos looked_at = clock.recent(precision);
   std::size_t ran = 0;
   while (ran < limit && inbox_.has_collected_post() && (stop == nullptr || !stop->load())) {
     Callback callback;
@@ -68,7 +67,11 @@ std::size_t LoopDriver::run_posts(std::size_t limit, const std::atomic<bool>* st
     ++ran;
     ++engine_->stats.fired;
     callback({});
-    if (end != never && inbox_.has_collected_post() && clock.recent(precision) >= end) break;
+    if (!inbox_.has_collected_post()) break;
+    if (const Nanos now = clock.recent(precision); now - looked_at >= look_every) {
+      if (time_to_first_timer() == 0) break;
+      looked_at = now;
+    }
   }
   inbox_.recycle();
   return ran;

@@ -30,7 +30,7 @@ class LoopDriver final : public std::enable_shared_from_this<LoopDriver>, Driver
   std::size_t poll(std::size_t limit);
 
   void post(Callback& callback);
-  void request_stop() noexcept { stop_.request(*sleeper_); }
+  void request_stop() noexcept { stop_.request(sleeper_); }
   [[nodiscard]] std::size_t pending() noexcept;
   [[nodiscard]] bool alive() noexcept;
   [[nodiscard]] int timeout_ms() noexcept;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <optional>
 
 #include "os/parking.hpp"
 #include "wake/sleeper.hpp"
@@ -12,11 +13,11 @@ namespace horolog::detail {
 
 class StopFlag {
  public:
-  void request(wake::Sleeper& sleeper) noexcept {
+  void request(std::optional<wake::Sleeper>& sleeper) noexcept {
     const int interrupted_codes_errno = errno;
     const bool is_open = (callers_.fetch_add(1) & closed) == 0;
     requested_.store(true);
-    if (is_open) sleeper.interrupt();
+    if (is_open) sleeper->interrupt();
     if (callers_.fetch_sub(1) == (closed | 1)) os::wake_all(&callers_);
     errno = interrupted_codes_errno;
   }
