@@ -34,14 +34,18 @@ class Engine final {
 
   [[nodiscard]] static Engine& of(const Entry& entry) noexcept { return entry.home().engine; }
 
-  // Where many threads share the engine, this makes one of TimerQueue's try_ calls under the mutex alone,
-  // which takes half as long as with a Guard.
+  // Makes one of TimerQueue's try_ calls under a bare claim or the bare mutex, which takes half as long as
+  // with a Guard.
   template <class Try>
-  [[nodiscard, gnu::always_inline]] std::optional<bool> try_under_mutex(const Entry& entry,
-                                                                        Try attempt) noexcept {
-    if (!has_many_threads_ || !mutex.try_lock()) return std::nullopt;
+  [[nodiscard, gnu::always_inline]] std::optional<bool> try_quickly(const Entry& entry,
+                                                                    Try attempt) noexcept {
+    if (!has_many_threads_) {
+      const TimerQueue::Claim claim(entry.home());
+      return claim ? attempt() : std::nullopt;
+    }
+    if (!mutex.try_lock()) return std::nullopt;
     const std::optional<bool> result =
-        state_ == State::ready && !is_unreferenced(entry) ? attempt(queue) : std::nullopt;
+        state_ == State::ready && !is_unreferenced(entry) ? attempt() : std::nullopt;
     mutex.unlock();
     return result;
   }

@@ -30,22 +30,38 @@ auto left_by(const detail::Entry& entry, Nanos (Timeline::*now)() const noexcept
 
 namespace detail::engine_calls {
 
-void attach(Entry& entry) { Engine::of(entry).attach(false); }
-void detach(Entry& entry) noexcept { Engine::of(entry).detach(entry); }
+void attach(Entry& entry) {
+  Engine& engine = Engine::of(entry);
+  if (!engine.try_quickly(entry, [&] { return std::optional(++engine.queue.ref_count != 0); }))
+    engine.attach(false);
+}
 
+// The driver still holds its reference if the quick way succeeds.
+void detach(Entry& entry) noexcept {
+  Engine& engine = Engine::of(entry);
+  const auto attempt = [&] {
+    const auto was_pending = engine.firing.is_running(entry) ? std::nullopt : engine.queue.try_stop(entry);
+    if (was_pending) --engine.queue.ref_count;
+    return was_pending;
+  };
+  if (!engine.try_quickly(entry, attempt)) engine.detach(entry);
+}
+
+// A deadline that has been worked out is used either way, so that the clock is read at most once.
 bool start(Entry& entry, Nanos delay, Nanos slack, std::uint64_t counter) {
   Engine& engine = Engine::of(entry);
-  if (counter != 0) {
-    const auto attempt = [&](TimerQueue& queue) { return queue.try_start(entry, delay, slack, counter); };
-    if (const auto was_pending = engine.try_under_mutex(entry, attempt)) return *was_pending;
-  }
-  return engine.start(entry, delay, slack, counter);
+  std::optional<Nanos> deadline;
+  const auto was_pending = engine.try_quickly(entry, [&] {
+    deadline = coalesce(engine.queue.clock.deadline_after(delay, counter), slack);
+    return engine.queue.try_start_at(entry, *deadline);
+  });
+  if (was_pending) return *was_pending;
+  return deadline ? engine.start_at(entry, *deadline) : engine.start(entry, delay, slack, counter);
 }
 
 bool stop(Entry& entry) noexcept {
   Engine& engine = Engine::of(entry);
-  const auto was_pending =
-      engine.try_under_mutex(entry, [&](TimerQueue& queue) { return queue.try_stop(entry); });
+  const auto was_pending = engine.try_quickly(entry, [&] { return engine.queue.try_stop(entry); });
   return was_pending ? *was_pending : engine.stop(entry);
 }
 

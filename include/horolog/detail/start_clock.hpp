@@ -65,7 +65,8 @@ class StartClock {
 
   // `counter` is a reading from within this start, or zero if none was taken.
   [[nodiscard]] Nanos deadline_after(Nanos delay, std::uint64_t counter) noexcept {
-    if (delay < shortest_estimated) return horolog::deadline_after(machine_.now(), delay);
+    const bool never_estimates = !has_estimated_ && reads_until_asking_ == 0;
+    if (delay < shortest_estimated || never_estimates) return horolog::deadline_after(machine_.now(), delay);
     if (!can_estimate(delay, counter)) read_and_count();
     return has_estimated_ ? estimate(delay) : saturating_add(anchor_time_, delay);
   }
