@@ -33,16 +33,21 @@ class Cluster::Node {
     if (message.kind == Kind::request_vote && !std::exchange(has_voted_, true)) {
       timer_.reset(patience());
       cluster_.send(message.from, {Kind::vote, id_, term_});
-    } else if (message.kind == Kind::vote && votes_ != 0 && ++votes_ == node_count / 2 + 1) {
-      leads_ = true;
-      cluster_.record(id_, term_, true);
-      send_heartbeats();
+    } else if (message.kind == Kind::vote && votes_ != 0) {
+      count_vote();
     } else if (message.kind == Kind::heartbeat) {
       step_down();
       timer_.reset(patience());
     } else if (message.kind == Kind::take_over) {
       stand();
     }
+  }
+
+  void count_vote() {
+    if (++votes_ != node_count / 2 + 1) return;
+    leads_ = true;
+    cluster_.record(id_, term_, true);
+    send_heartbeats();
   }
 
   void stand() {

@@ -95,8 +95,8 @@ void Deadline::on_time() noexcept {
   if (stops_on_ == StopsOn::service_workers && workers_tried_ < detail::service_worker_count) {
     try {
       return hand_to_next_worker();
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): with no thread to be had, this one must do
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+                                       // With no thread to be had, this one must do.
     }
   }
   request_stop(source_);

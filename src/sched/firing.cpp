@@ -37,7 +37,7 @@ void Firing::finish(Engine& engine, Guard& guard) noexcept {
     entry->callback.take_from(callback_);
   }
   guard.lock();
-  if (!callback_.empty()) entry->callback.take_from(callback_);
+  if (entry != nullptr && !callback_.empty()) entry->callback.take_from(callback_);
   if (!stoppers_.empty()) stoppers_.notify_all(entry != nullptr && engine.cancel(*entry));
   entry_ = nullptr;
   if (entry != nullptr) operations_->finish(engine, *entry, guard);
@@ -49,6 +49,7 @@ void Firing::forget_other_threads() noexcept {
 }
 
 // A callback that was caught in the middle of a move is lost. The destructors are the parent's to run.
+// NOLINTNEXTLINE(bugprone-exception-escape): no thread is driving, so Driving does not throw
 void Firing::recover(Engine& engine, Guard& guard) noexcept {
   if (is_driven()) return;  // a callback has forked, and is still running here
   if (entry_ != nullptr && entry_->callback.empty()) {

@@ -2,7 +2,7 @@
 
 function(horolog_add_build_test name script)
   add_test(NAME "build: ${name}" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
-  set_tests_properties("build: ${name}" PROPERTIES LABELS build ENVIRONMENT
+  set_tests_properties("build: ${name}" PROPERTIES LABELS build TIMEOUT 900 ENVIRONMENT
     "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS};WITH_CRON=$<TARGET_EXISTS:horolog-cron>")
 endfunction()
 

@@ -123,7 +123,8 @@ class StartClock {
 
   [[gnu::noinline]] Nanos read_and_count() noexcept {
     if (rate_ != 0 && !counter_is_in_use.load(std::memory_order_relaxed)) counter_is_in_use.store(true);
-    if (reads_until_asking_ == 0 || --reads_until_asking_ != 0) return now();
+    if (reads_until_asking_ == 0) return now();
+    if (--reads_until_asking_ != 0) return now();
     rate_ = machine_.counter_rate() * 4 / 5;
     if (rate_ == 0) return now();
     has_estimated_ = true;

@@ -171,8 +171,8 @@ void LoopDriver::after_fork(bool in_child) noexcept {
     } else if (!engine_->closed() && host_link_.has_fd()) {
       try {
         sleeper_->ensure_open();
-      } catch (
-          const std::exception&) {  // NOLINT(bugprone-empty-catch): the next use tries again, and reports it
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+                                         // The next use tries again, and reports it.
       }
     }
   }
