@@ -24,17 +24,27 @@ bool WallQueue::remove(WallEntry& entry) noexcept {
   return heap_.remove(entry);
 }
 
-// The entries that move pass through a second heap, so that those which end up tied keep their order.
+// Ties keep their order: an entry whose time stays the same is left in the heap, and those that move pass
+// through a second one.
 void WallQueue::follow_step(Clocks now) noexcept {
+  const auto time_after_step = [now](const WallEntry& entry) {
+    const Nanos latest = entry.on_step == OnClockStep::fire ? now.wall : later_of(entry.wanted, now.wall);
+    return earlier_of(entry.deadline(), latest);
+  };
+  List<WallEntry> staying;
   queue::Heap moving;
   while (WallEntry* const entry = moved_by_steps_.pop_front()) {
-    heap_.remove(*entry);
-    moving.schedule(*entry, entry->deadline());
+    if (time_after_step(*entry) == entry->deadline()) {
+      staying.push_back(*entry);
+    } else {
+      heap_.remove(*entry);
+      moving.schedule(*entry, entry->deadline());
+    }
   }
+  moved_by_steps_.append(staying);
   while (auto* const entry = static_cast<WallEntry*>(moving.top())) {
     moving.remove(*entry);
-    const Nanos latest = entry->on_step == OnClockStep::fire ? now.wall : later_of(entry->wanted, now.wall);
-    enqueue(*entry, earlier_of(entry->deadline(), latest));
+    enqueue(*entry, time_after_step(*entry));
   }
   fire_the_invalid(now);
   turn_time = earlier_of(turn_time, now.wall);  // a callback on a Sim can set the clock during a turn

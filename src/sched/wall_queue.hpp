@@ -21,7 +21,7 @@ class WallQueue {
   bool start(WallEntry& entry, Nanos deadline, Nanos valid_from, Clocks now) noexcept;
   bool remove(WallEntry& entry) noexcept;
 
-  // The clock has been set. This touches only the entries that must move.
+  // The clock has been set. This touches only the entries that may have to move.
   void follow_step(Clocks now) noexcept;
 
   // The first entry in order, or null. due() gives it only if it is due by turn_time.
@@ -44,8 +44,9 @@ class WallQueue {
   queue::Heap heap_;
   List<WallEntry> moved_by_steps_;  // those that are queued as "the present", or fire at any step
   queue::Heap by_valid_from_;       // under the negated time, so that the latest is first
-  Nanos greatest_offset_ =
-      long_ago;  // of the wall clock from the steady one, so that small steps back add up
+
+  // Of the wall clock from the steady one, so that small steps back add up.
+  Nanos greatest_offset_ = long_ago;
 };
 
 }  // namespace horolog::detail

@@ -244,6 +244,13 @@ TEST_CASE_FIXTURE(SimFixture, "set_wall forward runs the wall timers that it pas
   CHECK(order == "abtcs");
 }
 
+TEST_CASE_FIXTURE(SimFixture, "set_wall keeps the order of an overdue wall timer and one that is just due") {
+  const WallTimer overdue(sim, start - 1s, [&] { order += 'a'; });
+  const WallTimer due(sim, start, [&] { order += 'b'; });
+  sim.set_wall(start + 1h);
+  CHECK(order == "ab");
+}
+
 TEST_CASE_FIXTURE(SimFixture, "set_wall back postpones a wall timer and repeats none") {
   const WallTimer spent(sim, 1min, [&] { order += 'a'; });
   const WallTimer timer(sim, start + 1h, [&] { order += 'b'; });

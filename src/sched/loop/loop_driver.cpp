@@ -169,10 +169,10 @@ void LoopDriver::after_fork(bool in_child) noexcept {
       engine_->orphan();
       leaked_ = weak_from_this().lock();
     } else if (!engine_->closed() && host_link_.has_fd()) {
+      // After a failure the next use tries again, and reports it.
       try {
         sleeper_->ensure_open();
       } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-                                         // The next use tries again, and reports it.
       }
     }
   }
