@@ -93,10 +93,10 @@ void Deadline::cancel() noexcept {
 void Deadline::on_time() noexcept {
   if (!expired() || source_.stop_requested()) return;
   if (stops_on_ == StopsOn::service_workers && workers_tried_ < detail::service_worker_count) {
+    // If no thread is to be had, this one must do.
     try {
       return hand_to_next_worker();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-                                       // With no thread to be had, this one must do.
     }
   }
   request_stop(source_);
