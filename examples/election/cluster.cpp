@@ -1,6 +1,7 @@
 #include "election/cluster.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace election {
 
@@ -39,9 +40,13 @@ class Cluster::Node {
       step_down();
       timer_.reset(patience());
     } else if (message.kind == Kind::take_over) {
+      read_log();
       stand();
     }
   }
+
+  // Stands for work on a disk. Like all work it takes real time, and none on a Sim's clock.
+  static void read_log() { std::this_thread::sleep_for(std::chrono::milliseconds(10)); }
 
   void count_vote() {
     if (++votes_ != node_count / 2 + 1) return;

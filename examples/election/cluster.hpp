@@ -26,11 +26,11 @@ struct Event {
 };
 
 struct Options {
-  std::chrono::milliseconds heartbeat{
-      50};  // a follower waits three to six times that before it stands itself
+  // A follower waits three to six times this long before it stands itself.
+  std::chrono::milliseconds heartbeat{50};
 
   // A deliberate fault: a leader that hands over tells its successor first, and steps down only then. The
-  // successor needs a whole election, so real threads are almost never that slow to take the next step.
+  // successor must read the log and win an election, and real threads are almost never that slow.
   bool steps_down_late = false;
 };
 
