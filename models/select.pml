@@ -1,5 +1,5 @@
 /* A select that receives from two rendezvous channels or times out, against a sender on each.
-   It describes commit_one and Waiting in src/chan/case.cpp, and Channel::put and Channel::take. */
+   It describes src/chan/selection.cpp and blocking_selection.cpp, and Channel::put and Channel::take. */
 #include "lock.inc"
 
 bool channel_lock[2];

@@ -1,4 +1,4 @@
-// Go's vocabulary for threads: channels, timers that are received from, and select.
+// Go's vocabulary for threads and coroutines: channels, timers that are received from, and select.
 #pragma once
 
 #include <horolog/chan/channel.hpp>

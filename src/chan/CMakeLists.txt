@@ -1,1 +1,1 @@
-target_sources(horolog PRIVATE case.cpp timer.cpp)
+target_sources(horolog PRIVATE async_selection.cpp blocking_selection.cpp case.cpp selection.cpp timer.cpp)

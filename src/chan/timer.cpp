@@ -36,14 +36,8 @@ std::optional<TimePoint> TimeSource::try_receive() noexcept {
   return operation.try_commit() ? std::optional(operation.due) : std::nullopt;
 }
 
-TimeSource::Receive::Receive(TimeSource& source) noexcept : source_(source) {
-  purpose = "a receive from a timer";
-  lock = &source.lock_;
-  timeline = source.timeline_.get();
-}
-
 Nanos TimeSource::Receive::deadline_on(const Timeline& /*clock*/) const noexcept {
-  return source_.is_armed() ? source_.next_->due : never;
+  return timer_.is_armed() ? timer_.next_->due : never;
 }
 
 bool TimeSource::Receive::try_commit() noexcept {
@@ -52,10 +46,10 @@ bool TimeSource::Receive::try_commit() noexcept {
   const Nanos now = timeline->now();
   if (now < oldest) return false;
   due = to_time_point(oldest);
-  if (source_.periodic_) {
-    source_.next_->take(now);
+  if (timer_.periodic_) {
+    timer_.next_->take(now);
   } else {
-    source_.next_.reset();
+    timer_.next_.reset();
   }
   return true;
 }

@@ -1,1 +1,1 @@
-target_sources(horolog PRIVATE async_ticker.cpp suspension.cpp)
+target_sources(horolog PRIVATE async_ticker.cpp promise.cpp resumption.cpp spawn.cpp suspension.cpp)

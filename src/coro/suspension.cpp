@@ -5,11 +5,12 @@ namespace horolog::detail {
 // The stop callback comes first, because starting the timer must be the last touch of the frame.
 bool Suspension::begin(std::coroutine_handle<> coroutine, Nanos deadline) {
   end();
+  resumption_ = Resumption(coroutine);
   deadline_ = deadline;
-  InterruptibleTimer& timer = timer_.emplace(scheduler_, [this, coroutine] {
+  InterruptibleTimer& timer = timer_.emplace(scheduler_, [this] {
     // The timer may have come for a token's time, and that token's Deadline may be gone.
     const bool is_over = scheduler_.timeline().now() >= deadline_ || stopped();
-    if (is_over || !arm()) coroutine.resume();
+    if (is_over || !arm()) resumption_.resume(scheduler_);
   });
   if (stop_.stop_possible()) on_stop_.emplace(stop_, Interrupt{timer});
   return arm();

@@ -1,5 +1,5 @@
 target_sources(horolog PRIVATE
-  deadline_token.cpp engine.cpp entry_kinds.cpp firing.cpp kernel_timeline.cpp scheduler.cpp sleep.cpp timeout_pool.cpp
+  await_budget.cpp deadline_token.cpp engine.cpp entry_kinds.cpp firing.cpp kernel_timeline.cpp scheduler.cpp sleep.cpp timeout_pool.cpp
   timers.cpp wall_queue.cpp
   loop/host_link.cpp loop/inbox.cpp loop/loop.cpp loop/loop_driver.cpp
   runtime/global.cpp runtime/runtime.cpp runtime/service.cpp runtime/shard.cpp

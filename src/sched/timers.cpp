@@ -137,8 +137,10 @@ bool InterruptibleTimer::start_at(AnyTimePoint deadline) {
 }
 
 // The flag comes first: a start that misses it has queued the entry before the engine looks.
-void InterruptibleTimer::interrupt() noexcept {
-  if (!interrupted_.exchange(true)) Engine::of(entry_).interrupt(inbox_item_);
+bool InterruptibleTimer::interrupt() noexcept {
+  if (interrupted_.exchange(true)) return false;
+  Engine::of(entry_).interrupt(inbox_item_);
+  return true;
 }
 
 }  // namespace horolog

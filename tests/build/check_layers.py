@@ -10,6 +10,9 @@ VOCABULARY = ["chan", "coro", "patterns", "adapters", "cron"]
 MAY_USE = {
     **{layer: CORE[:index] for index, layer in enumerate(CORE)},
     **{layer: CORE for layer in VOCABULARY},
+    "chan": CORE + ["coro"],
+    "patterns": CORE + ["coro", "chan"],
+    "cron": CORE + ["patterns"],
     "cli": CORE + VOCABULARY,
     "horolog": CORE + ["chan", "coro", "patterns"],
 }

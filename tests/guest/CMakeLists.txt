@@ -12,7 +12,7 @@ horolog_add_program(test-static-lifetime SOURCES static_lifetime.cpp)
 horolog_add_guest_test("the global runtime works in static construction and destruction" test-static-lifetime)
 
 horolog_add_program(test-exit SOURCES exit.cpp)
-foreach(scenario interval chain first-use-elsewhere exit-elsewhere exit-in-callback blocked-callback)
+foreach(scenario interval chain task first-use-elsewhere exit-elsewhere exit-in-callback blocked-callback)
   horolog_add_guest_test("free timeouts end before static objects do, with ${scenario}" test-exit ${scenario})
 endforeach()
 

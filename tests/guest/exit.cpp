@@ -6,6 +6,7 @@
 #include <string_view>
 #include <thread>
 
+#include <horolog/coro.hpp>
 #include <horolog/runtime.hpp>
 
 using namespace std::chrono_literals;
@@ -44,6 +45,13 @@ void use_and_come_back() {
   horolog::Runtime::global().post([] { early.use(); });
 }
 
+horolog::coro::Task<> use_for_ever() {
+  for (;;) {
+    late().use();
+    co_await horolog::sleep(horolog::Runtime::global(), 10us);
+  }
+}
+
 void wait_for_a_use() {
   while (uses == 0) std::this_thread::sleep_for(100us);
 }
@@ -56,6 +64,8 @@ int main(int /*count*/, char** arguments) {  // NOLINT(bugprone-exception-escape
     horolog::set_interval(10us, [] { late().use(); });
   } else if (scenario == "chain") {
     horolog::set_timeout(0s, use_and_come_back);
+  } else if (scenario == "task") {
+    horolog::coro::spawn(horolog::Runtime::global(), use_for_ever());
   } else if (scenario == "first-use-elsewhere") {
     std::thread([] { horolog::set_interval(10us, [] { late().use(); }); }).join();
   } else if (scenario == "exit-elsewhere") {

@@ -1,8 +1,9 @@
-// Passes values between threads, first in, first out. Each value that is sent is received at most once, and
-// exactly once if receivers drain the channel.
+// Passes values between threads and coroutines, first in, first out. Each value that is sent is received at
+// most once, and exactly once if receivers drain the channel.
 // Threads:  thread-safe. Values are moved under the channel's lock, so a move must not use the channel.
-// Lifetime: the destructor closes it, and waits for the threads that were blocked on it to leave. So a
-//           receiver may destroy it as soon as it has its value, while the sender is still returning.
+// Awaiting: as for async_select(), in <horolog/chan/select.hpp>.
+// Lifetime: it may be destroyed while others wait on it, and they then find it closed. So a receiver may
+//           destroy it as soon as it has its value, while the sender is still returning.
 // Cost:     the buffer is allocated by the constructor; nothing else allocates.
 #pragma once
 
@@ -10,15 +11,16 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include <horolog/chan/detail/case.hpp>
+#include <horolog/chan/detail/awaiter.hpp>
 
 namespace horolog::chan {
 
 template <class T>
-class Channel {
+class Channel : detail::Source {
  public:
   using value_type = T;
 
@@ -30,16 +32,7 @@ class Channel {
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
-  ~Channel() {
-    close();
-    wake::Parker parker("the destructor of a channel");
-    std::unique_lock guard(lock_);
-    if (visitors_ == 0) return;
-    destroyer_ = &parker;
-    guard.unlock();
-    parker.park_until(never);
-    guard.lock();  // the last visitor has let go
-  }
+  ~Channel() { dismiss_visitors(); }
 
   // Blocks until there is room or a receiver. False once closed.
   bool send(T value) {
@@ -71,6 +64,15 @@ class Channel {
     return value;
   }
 
+  // As send() and receive(), for co_await. A stop gives false, or no value.
+  auto async_send(Scheduler& scheduler, T value, DeadlineToken stop = {}) {
+    return detail::OperationAwaiter<OwnedSend>(scheduler, OwnedSend(*this, value), std::move(stop));
+  }
+
+  auto async_receive(Scheduler& scheduler, DeadlineToken stop = {}) {
+    return detail::OperationAwaiter<OwnedReceive>(scheduler, OwnedReceive(*this), std::move(stop));
+  }
+
   // Blocked senders fail, and receivers get what is buffered. Closing again does nothing.
   void close() noexcept {
     const std::lock_guard guard(lock_);
@@ -98,52 +100,63 @@ class Channel {
   template <class, class, class>
   friend class SendCase;
 
-  struct Operation : detail::Case {
-    explicit Operation(Channel& home) noexcept : channel(home) { lock = &home.lock_; }
-
-    void end_waiting() noexcept final {
-      unlist();
-      if (--channel.visitors_ == 0 && channel.destroyer_ != nullptr) channel.destroyer_->unpark();
-    }
-
-    Channel& channel;
-
-   protected:
-    ~Operation() = default;
-  };
-
-  struct Send : Operation {
-    Send(Channel& home, T& source) noexcept : Operation(home), value(source) {
-      this->purpose = "a send on a channel";
+  struct Send : detail::Case {
+    Send(Channel& home, T& message) noexcept : channel(home), value(message) {
+      source = &home;
+      purpose = "a send on a channel";
     }
 
     bool try_commit() final {
-      sent = !this->channel.closed_ && this->channel.put(value);
-      return sent || this->channel.closed_;
+      sent = !channel.closed_ && channel.put(value);
+      return sent || channel.closed_;
     }
 
-    void begin_waiting() noexcept final {
-      ++this->channel.visitors_;
-      this->channel.senders_.push_back(*this);
+    bool try_commit_without_source() noexcept final {
+      sent = false;
+      return true;
     }
 
+    void begin_waiting() noexcept final { channel.senders_.push_back(*this); }
+
+    Channel& channel;
     T& value;  // moved from only if it is sent
     bool sent = false;
   };
 
-  struct Receive : Operation {
-    Receive(Channel& home, std::optional<T>& target) noexcept : Operation(home), value(target) {
-      this->purpose = "a receive from a channel";
+  struct Receive : detail::Case {
+    Receive(Channel& home, std::optional<T>& target) noexcept : channel(home), value(target) {
+      source = &home;
+      purpose = "a receive from a channel";
     }
 
-    bool try_commit() final { return this->channel.take(value) || this->channel.closed_; }
+    bool try_commit() final { return channel.take(value) || channel.closed_; }
+    bool try_commit_without_source() noexcept final { return true; }
+    void begin_waiting() noexcept final { channel.receivers_.push_back(*this); }
 
-    void begin_waiting() noexcept final {
-      ++this->channel.visitors_;
-      this->channel.receivers_.push_back(*this);
-    }
-
+    Channel& channel;
     std::optional<T>& value;
+  };
+
+  // These two hold their value themselves, so that an awaiter can.
+  struct OwnedSend final : detail::Holder<T>, Send {
+    OwnedSend(Channel& home, T& message) : detail::Holder<T>{std::move(message)}, Send(home, this->held) {}
+    OwnedSend(OwnedSend&& other) noexcept(std::is_nothrow_move_constructible_v<T>)
+        : OwnedSend(other.channel, other.held) {}
+
+    [[nodiscard]] bool result() const noexcept { return this->sent; }
+  };
+
+  struct OwnedReceive : detail::Holder<std::optional<T>>, Receive {
+    explicit OwnedReceive(Channel& home) noexcept
+        : detail::Holder<std::optional<T>>{}, Receive(home, this->held) {}
+    OwnedReceive(OwnedReceive&& other) noexcept : OwnedReceive(other.channel) {}
+
+    // It leaves none behind, since a select may use its case again.
+    [[nodiscard]] std::optional<T> result() {
+      std::optional<T> received(std::move(this->held));
+      this->held.reset();
+      return received;
+    }
   };
 
   bool put(T& value) {
@@ -187,15 +200,12 @@ class Channel {
   }
 
   const std::size_t capacity_;
-  mutable detail::Mutex lock_;  // guards all that follows
-  std::vector<std::optional<T>> ring_;
+  std::vector<std::optional<T>> ring_;  // this and all that follows is guarded by lock_
   std::size_t oldest_ = 0;
   std::size_t size_ = 0;
   bool closed_ = false;
   detail::List<Send> senders_;
   detail::List<Receive> receivers_;
-  std::size_t visitors_ = 0;  // cases whose threads will take the lock again
-  wake::Parker* destroyer_ = nullptr;
 };
 
 }  // namespace horolog::chan

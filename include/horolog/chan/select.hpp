@@ -1,8 +1,16 @@
-// Waits for the first of several things to happen.
-// Choice:  exactly one case is committed. The others take and give nothing, so no message is lost.
-// Threads: thread-safe. The handler runs on the calling thread, with no lock held.
-// Errors:  timers of different schedulers in one select throw std::invalid_argument.
-// Cost:    no allocation.
+// Waits for the first of several things to happen, on a thread or in a coroutine.
+// Choice:   exactly one case is committed. The others take and give nothing, so no message is lost.
+// Threads:  thread-safe. The handler runs in the caller, with no lock held.
+// Awaiting: await where the scheduler's timers may be started. A coroutine that must wait resumes where a
+//           callback would run, and counts as pending meanwhile. One that finds a case ready goes straight
+//           on, except that after 128 such awaits it waits for a later turn, so that timers are not starved.
+// Lifetime: a channel or a timer may be destroyed during the wait. Destroying a suspended coroutine cancels
+//           its wait, as for sleep(); a value that it had been handed already is destroyed with it. If the
+//           scheduler is destroyed first, the coroutine stays suspended, and is handed nothing more.
+// Errors:   timers of different schedulers in one select throw std::invalid_argument. So does awaiting a
+// timer
+//           that is on another clock than the scheduler.
+// Cost:     no allocation.
 //
 //   chan::select(chan::on(jobs, [](std::optional<Job> job) { ... }),
 //                chan::on(chan::after(10s), [](TimePoint) { ... }),
@@ -14,11 +22,12 @@
 #include <cstddef>
 #include <optional>
 #include <stop_token>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include <horolog/chan/channel.hpp>
-#include <horolog/chan/detail/case.hpp>
+#include <horolog/chan/detail/awaiter.hpp>
 #include <horolog/chan/timer.hpp>
 #include <horolog/deadline_token.hpp>
 
@@ -38,12 +47,6 @@ void call_with_this_or_nothing(Handler& handler, Argument argument) {
   }
 }
 
-// Holds a value in a base class, so that it exists before the base that refers to it.
-template <class Value>
-struct Holder {
-  Value held;
-};
-
 template <class Handler>
 std::decay_t<Handler> checked(Handler&& handler) {
   return horolog::detail::checked_callback(std::forward<Handler>(handler));
@@ -51,21 +54,16 @@ std::decay_t<Handler> checked(Handler&& handler) {
 
 }  // namespace detail
 
-// The cases. Make them with on(), on_send() and otherwise().
+// The cases. Make them with on(), on_send() and otherwise(). They can be moved while no select is using them.
+// NOLINTBEGIN(performance-noexcept-move-constructor): a handler's or a value's move may throw
 
 template <class T, class Handler>
-class ReceiveCase final : detail::Holder<std::optional<T>>, public Channel<T>::Receive {
+class ReceiveCase final : public Channel<T>::OwnedReceive {
  public:
   ReceiveCase(Channel<T>& from, Handler handler)
-      : detail::Holder<std::optional<T>>{},
-        Channel<T>::Receive(from, this->held),
-        handler_(std::move(handler)) {}
+      : Channel<T>::OwnedReceive(from), handler_(std::move(handler)) {}
 
-  void handle() override {
-    std::optional<T> received(std::move(this->held));
-    this->held.reset();
-    static_cast<void>(handler_(std::move(received)));
-  }
+  void handle() override { static_cast<void>(handler_(this->result())); }
 
  private:
   Handler handler_;
@@ -81,6 +79,8 @@ class SendCase final : detail::Holder<Value>, public Channel<T>::Send {
       : detail::Holder<Value>{std::forward<Value>(message)},
         Channel<T>::Send(to, this->held),
         handler_(std::move(handler)) {}
+  SendCase(SendCase&& other)
+      : SendCase(other.channel, std::forward<Value>(other.held), std::move(other.handler_)) {}
 
   void handle() override { detail::call_with_this_or_nothing(handler_, this->sent); }
 
@@ -88,14 +88,15 @@ class SendCase final : detail::Holder<Value>, public Channel<T>::Send {
   Handler handler_;
 };
 
-// Source is a TimeSource&, or a TimeSource that has taken over from a temporary.
-template <class Source, class Handler>
-class TimeCase final : detail::Holder<Source>, public detail::TimeSource::Receive {
+// Held is a TimeSource&, or a TimeSource that has taken over from a temporary.
+template <class Held, class Handler>
+class TimeCase final : detail::Holder<Held>, public detail::TimeSource::Receive {
  public:
-  TimeCase(Source&& source, Handler handler)
-      : detail::Holder<Source>{std::forward<Source>(source)},
-        Receive(this->held),
+  TimeCase(Held&& timer, Handler handler)
+      : detail::Holder<Held>{std::forward<Held>(timer)},
+        Receive(this->held, std::is_reference_v<Held>),
         handler_(std::move(handler)) {}
+  TimeCase(TimeCase&& other) : TimeCase(std::forward<Held>(other.held), std::move(other.handler_)) {}
 
   void handle() override { detail::call_with_this_or_nothing(handler_, due); }
 
@@ -104,30 +105,14 @@ class TimeCase final : detail::Holder<Source>, public detail::TimeSource::Receiv
 };
 
 template <class Handler>
-class StopCase final : public detail::Case {
+class StopCase final : public detail::StopRequest {
  public:
-  StopCase(DeadlineToken token, Handler handler) : token_(std::move(token)), handler_(std::move(handler)) {
-    timeline = token_.timeline();
-    takes_any_clock = true;
-  }
+  StopCase(DeadlineToken token, Handler handler)
+      : StopRequest(std::move(token)), handler_(std::move(handler)) {}
 
-  bool try_commit() noexcept override { return token_.stop_requested(); }
-  [[nodiscard]] Nanos deadline_on(const Timeline& clock) const noexcept override {
-    return token_.limit_on(clock);
-  }
-  void begin_waiting() noexcept override { on_stop_.emplace(token_, Unpark{parker}); }
-  void end_waiting() noexcept override { on_stop_.reset(); }
   void handle() override { static_cast<void>(handler_()); }
 
  private:
-  // It takes no lock, so waiting for it under the cases' locks is safe.
-  struct Unpark {
-    wake::Parker* parker;
-    void operator()() const noexcept { parker->unpark(); }
-  };
-
-  DeadlineToken token_;
-  std::optional<std::stop_callback<Unpark>> on_stop_;
   Handler handler_;
 };
 
@@ -137,6 +122,7 @@ class FallbackCase final : public detail::Case {
   static constexpr bool falls_back = true;
 
   explicit FallbackCase(Handler handler) : handler_(std::move(handler)) { is_fallback = true; }
+  FallbackCase(FallbackCase&& other) : FallbackCase(std::move(other.handler_)) {}
 
   bool try_commit() noexcept override { return false; }
   void begin_waiting() noexcept override {}
@@ -145,6 +131,8 @@ class FallbackCase final : public detail::Case {
  private:
   Handler handler_;
 };
+
+// NOLINTEND(performance-noexcept-move-constructor)
 
 // Ready when there is a value, or when the channel is closed and drained: the handler then gets an empty one.
 template <class T, CallableWith<std::optional<T>> Handler>
@@ -211,11 +199,16 @@ template <class C>
 concept WronglyKept = std::is_lvalue_reference_v<C> && std::remove_reference_t<C>::single_use;
 
 template <class... Cases>
-std::size_t choose(Preference preference, Cases&&... cases) {
+constexpr void check_cases() noexcept {
   static_assert(sizeof...(Cases) > 0, "select needs at least one case");
   static_assert((int{Fallback<Cases>} + ... + 0) <= 1, "select takes at most one otherwise()");
   static_assert(!(WronglyKept<Cases> || ...),
                 "write on_send() inside select(): its value is used up, or borrowed");
+}
+
+template <class... Cases>
+std::size_t choose(Preference preference, Cases&&... cases) {
+  check_cases<Cases...>();
   const std::array<Case*, sizeof...(Cases)> written{&cases...};
   std::array order = written;
   std::array<Mutex*, sizeof...(Cases)> locks;
@@ -223,6 +216,50 @@ std::size_t choose(Preference preference, Cases&&... cases) {
   std::size_t index = 0;
   while (written[index] != &chosen) ++index;
   return index;
+}
+
+// If it is stoppable, the first case is the stop.
+template <bool stoppable, class... Cases>
+class [[nodiscard("nothing waits until this is co_awaited")]] SelectAwaiter : public CaseAwaiter<Cases...> {
+ public:
+  using CaseAwaiter<Cases...>::CaseAwaiter;
+
+  auto await_resume() {
+    const std::size_t index = this->finish();
+    if constexpr (stoppable) {
+      return index == 0 ? std::nullopt : std::optional(index - 1);
+    } else {
+      return index;
+    }
+  }
+};
+
+template <SelectCase... Cases>
+auto await_choice(Scheduler& scheduler, Preference preference, Cases&&... cases) {
+  check_cases<Cases...>();
+  return SelectAwaiter<false, Cases...>(scheduler, preference, std::forward<Cases>(cases)...);
+}
+
+template <SelectCase... Cases>
+auto await_choice_unless(DeadlineToken stop, Scheduler& scheduler, Preference preference, Cases&&... cases) {
+  check_cases<Cases...>();
+  if (preference == Preference::fair) preference = Preference::first_then_fair;
+  return SelectAwaiter<true, StopRequest, Cases...>(scheduler, preference, StopRequest(std::move(stop)),
+                                                    std::forward<Cases>(cases)...);
+}
+
+// For cases that are followed by a token.
+template <class... Arguments>
+  requires(!(SelectCase<Arguments> && ...))
+auto await_choice(Scheduler& scheduler, Preference preference, Arguments&&... arguments) {
+  constexpr std::size_t last = sizeof...(Arguments) - 1;
+  using All = std::tuple<Arguments&&...>;
+  static_assert(std::convertible_to<std::tuple_element_t<last, All>, DeadlineToken>,
+                "async_select takes a scheduler, its cases, and then perhaps a stop token");
+  return [&]<std::size_t... index>(All all, std::index_sequence<index...>) {
+    return await_choice_unless(std::get<last>(all), scheduler, preference,
+                               std::forward<std::tuple_element_t<index, All>>(std::get<index>(all))...);
+  }(All(std::forward<Arguments>(arguments)...), std::make_index_sequence<last>());
 }
 
 }  // namespace detail
@@ -238,6 +275,18 @@ std::size_t select(Cases&&... cases) {
 template <SelectCase... Cases>
 std::size_t select_first(Cases&&... cases) {
   return detail::choose(detail::Preference::as_written, std::forward<Cases>(cases)...);
+}
+
+// The same two for co_await, which gives the index. If a stop token follows the cases, it gives a
+// std::optional, which is empty if the stop came first.
+template <class... Cases>
+auto async_select(Scheduler& scheduler, Cases&&... cases) {
+  return detail::await_choice(scheduler, detail::Preference::fair, std::forward<Cases>(cases)...);
+}
+
+template <class... Cases>
+auto async_select_first(Scheduler& scheduler, Cases&&... cases) {
+  return detail::await_choice(scheduler, detail::Preference::as_written, std::forward<Cases>(cases)...);
 }
 
 }  // namespace horolog::chan

@@ -1,7 +1,8 @@
 // Timers whose ticks are received, as from Go's time.Timer and time.Ticker, with the rules of Go 1.23:
 // after stop() or reset() returns, no value from before it is ever received.
 // Threads:  thread-safe. A thread that is blocked on one follows a reset(), and stays blocked after a stop().
-// Lifetime: it must outlive the calls on it. It may outlive its scheduler, and is then stopped for good.
+// Lifetime: to those who wait on it, destroying it is a stop(). It may outlive its scheduler, and is then
+//           stopped for good.
 // Cost:     it is a deadline that its receivers check: no queue, no thread and no allocation are involved.
 // Without a Scheduler&, each uses the monotonic clock, as Runtime::global() does.
 #pragma once
@@ -10,13 +11,13 @@
 #include <optional>
 #include <utility>
 
-#include <horolog/chan/detail/case.hpp>
+#include <horolog/chan/detail/selection.hpp>
 #include <horolog/scheduler.hpp>
 
 namespace horolog::chan {
 namespace detail {
 
-class HOROLOG_EXPORT TimeSource {
+class HOROLOG_EXPORT TimeSource : Source {
  public:
   TimeSource& operator=(const TimeSource&) = delete;
 
@@ -33,20 +34,25 @@ class HOROLOG_EXPORT TimeSource {
         periodic_(temporary.periodic_),
         next_(std::exchange(temporary.next_, {})) {}
 
-  ~TimeSource() = default;
+  ~TimeSource() { dismiss_visitors(); }
 
   class Receive : public Case {
    public:
-    explicit Receive(TimeSource& source) noexcept;
+    // A timer that the case has to itself needs no lock.
+    explicit Receive(TimeSource& timer, bool is_shared = true) noexcept : timer_(timer) {
+      purpose = "a receive from a timer";
+      source = is_shared ? &timer : nullptr;
+      timeline = timer.timeline_.get();
+    }
 
     bool try_commit() noexcept final;
-    void begin_waiting() noexcept final { source_.receivers_.push_back(*this); }
+    void begin_waiting() noexcept final { timer_.receivers_.push_back(*this); }
     [[nodiscard]] Nanos deadline_on(const Timeline& clock) const noexcept final;
 
     TimePoint due;
 
    private:
-    TimeSource& source_;
+    TimeSource& timer_;
   };
 
  protected:
@@ -60,7 +66,6 @@ class HOROLOG_EXPORT TimeSource {
 
   const std::shared_ptr<Timeline> timeline_;
   const bool periodic_;
-  Mutex lock_;
   std::optional<Cadence> next_;  // guarded by lock_
   List<Receive> receivers_;      // guarded by lock_
 };

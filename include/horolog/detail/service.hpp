@@ -15,4 +15,7 @@ namespace horolog::detail {
 inline constexpr std::size_t service_worker_count = 64;
 [[nodiscard]] HOROLOG_EXPORT Scheduler& service_worker(std::size_t index);
 
+// Whether the process is exiting, and the timeouts of Runtime::global() have been ended for that.
+[[nodiscard]] HOROLOG_EXPORT bool has_begun_to_exit() noexcept;
+
 }  // namespace horolog::detail

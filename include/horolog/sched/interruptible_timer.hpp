@@ -39,7 +39,8 @@ class HOROLOG_EXPORT InterruptibleTimer {
   // on another thread and destroy this object before the call returns, and that is safe.
   [[nodiscard]] bool start_at(AnyTimePoint deadline);
 
-  void interrupt() noexcept;
+  // True for the first call alone.
+  bool interrupt() noexcept;
 
   [[nodiscard]] bool interrupted() const noexcept { return interrupted_.load(); }
 

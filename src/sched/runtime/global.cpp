@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cstdlib>
 
+#include <horolog/detail/service.hpp>
+
 #include "os/lazy.hpp"
 #include "os/process.hpp"
 #include "sched/runtime/shard.hpp"
@@ -15,13 +17,13 @@ namespace horolog {
 namespace {
 
 constinit os::Lazy<Runtime> global_runtime;
-constinit std::atomic<bool> has_begun_to_exit{false};
+constinit std::atomic<bool> is_exiting{false};
 
 // It acts only once, so that the timeouts which static destructors set are left alone.
 void end_global_timeouts() noexcept {
   constexpr Nanos patience = 500'000'000;  // a callback may be blocked for good, on a lock that main() holds
   Runtime* const runtime = global_runtime.if_made();
-  if (has_begun_to_exit.exchange(true) || runtime == nullptr) return;
+  if (is_exiting.exchange(true) || runtime == nullptr) return;
   detail::RuntimeConfig::first_shard(*runtime).end_timeouts(patience);
 }
 
@@ -39,11 +41,13 @@ void watch_for_exit_if_main_thread() noexcept {
 
 }  // namespace
 
+bool detail::has_begun_to_exit() noexcept { return is_exiting.load(); }
+
 // atexit() is for an exit() that another thread calls. It precedes the static objects that exist by now.
 Runtime& Runtime::global() {
   return global_runtime.get([] {
     std::unique_ptr<Runtime> made = detail::RuntimeConfig::make_process_wide();
-    if (!has_begun_to_exit.load()) watch_for_exit_if_main_thread();
+    if (!is_exiting.load()) watch_for_exit_if_main_thread();
     if (std::atexit(end_global_timeouts) != 0) throw std::bad_alloc();
     return made;
   });

@@ -1,5 +1,6 @@
 #include "sched/sim/seeds.hpp"
 
+#include <horolog/detail/await_budget.hpp>
 #include <horolog/detail/random.hpp>
 
 namespace horolog::detail {
@@ -43,6 +44,9 @@ std::uint64_t Seeds::take() noexcept {
   return next_random(state);
 }
 
-void Seeds::seed_this_thread(std::uint64_t seed) noexcept { stream = {.state = seed, .is_seeded = true}; }
+void Seeds::seed_this_thread(std::uint64_t seed) noexcept {
+  stream = {.state = seed, .is_seeded = true};
+  refill_await_budget();
+}
 
 }  // namespace horolog::detail

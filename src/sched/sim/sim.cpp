@@ -27,6 +27,8 @@ void Sim::run() {
   driver_->drive([] { return never; });
 }
 
+bool Sim::alive() const noexcept { return driver_->alive(); }
+
 void Sim::set_wall(AnyWallTime time) { driver_->set_wall(time.nanos()); }
 
 void Sim::settle() { driver_->settle(); }

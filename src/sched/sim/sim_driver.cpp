@@ -55,6 +55,15 @@ Nanos SimDriver::next_deadline() noexcept {
   return next_deadline(never);
 }
 
+bool SimDriver::has_work() noexcept {
+  return engine_->has_referenced_timers() || clock().first_sleepers_deadline() != never;
+}
+
+bool SimDriver::alive() noexcept {
+  const Guard guard(*engine_);
+  return has_work();
+}
+
 void SimDriver::run_turn_at(Nanos deadline, Guard& guard) {
   constexpr std::size_t livelock_turns = 1'000'000;
   if (std::exchange(previous_deadline_, deadline) != deadline) turns_at_that_deadline_ = 0;
@@ -92,7 +101,7 @@ void SimDriver::drive(const std::function<Nanos()>& choose_target, const wake::P
       clock().threads->settle();
     }
     if (engine_->closed() || (parker != nullptr && parker->unparked())) return;
-    if (until_idle && !engine_->has_referenced_timers() && clock().first_sleepers_deadline() == never) return;
+    if (until_idle && !has_work()) return;
     const Nanos deadline = next_deadline(target);
     if (deadline == never) break;
     run_turn_at(deadline, guard);

@@ -23,6 +23,7 @@ class SimDriver final : public std::enable_shared_from_this<SimDriver>, Driver {
   void set_wall(Nanos time);
   void settle();
   [[nodiscard]] Nanos next_deadline() noexcept;
+  [[nodiscard]] bool alive() noexcept;
 
   // For SimThreads: one turn at the next deadline, with no settling. False if there is none.
   bool step_alone();
@@ -38,6 +39,7 @@ class SimDriver final : public std::enable_shared_from_this<SimDriver>, Driver {
 
  private:
   [[nodiscard]] Nanos next_deadline(Nanos limit) noexcept;
+  [[nodiscard]] bool has_work() noexcept;
   void run_turn_at(Nanos deadline, Guard& guard);
 
   Seeds seeds_;

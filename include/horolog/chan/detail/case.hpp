@@ -1,22 +1,17 @@
-// An operation that a thread may block on, and the protocol that commits one of several.
-//
-// The thread takes the locks of all its cases, and commits the first that is ready. If none is, it lists each
-// with its source, unlocks, and parks. A partner commits a listed case only if its own unpark() is the one
-// that ends that wait, so at most one can. Whatever else ends the wait (a deadline, a reset, a close, a stop)
-// commits nothing: the thread takes the locks and looks again. models/select.pml checks this.
+// An operation that a thread or a coroutine may wait for, and the source that it waits on.
+// <horolog/chan/detail/selection.hpp> has the protocol that commits one of several.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
-#include <span>
+#include <optional>
+#include <stop_token>
+#include <utility>
 
+#include <horolog/deadline_token.hpp>
 #include <horolog/detail/list.hpp>
 #include <horolog/detail/mutex.hpp>
 #include <horolog/time/nanos.hpp>
-#include <horolog/wake/parker.hpp>
-
-namespace horolog {
-class Timeline;
-}
 
 namespace horolog::chan::detail {
 
@@ -24,50 +19,114 @@ using horolog::detail::List;
 using horolog::detail::ListItem;
 using horolog::detail::Mutex;
 
+class Case;
+class Selection;
+
+// A case's notice to its source that its selection is waiting, and will want the source's lock again.
+struct Visit : ListItem {
+  explicit Visit(Case& its_case) noexcept : visitor(its_case) {}
+
+  Case& visitor;
+
+  // Either the selection takes this, and may then use the source, or the source's destructor does.
+  std::atomic<bool> ticket{false};
+};
+
+// What channels, timers and the like have in common: a lock, and a safe end while others wait on them.
+class HOROLOG_EXPORT Source {
+ public:
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+ protected:
+  Source() noexcept = default;
+  ~Source() = default;
+
+  // For the destructor of the derived class. Ends every wait, after which no case touches this source.
+  void dismiss_visitors() noexcept {
+    if (was_visited_.load(std::memory_order_acquire)) dismiss_each_visitor();
+  }
+
+  mutable Mutex lock_;  // guards the derived class's state too
+
+ private:
+  friend class Selection;
+
+  // The destructor waits here for the selections that had their tickets, and so are about to take the lock.
+  struct Farewell {
+    std::size_t stragglers = 0;
+    wake::Parker parker;
+  };
+
+  void dismiss_each_visitor() noexcept;
+
+  std::atomic<bool> was_visited_{false};
+  List<Visit> visits_;
+  Farewell* farewell_ = nullptr;
+};
+
 class HOROLOG_EXPORT Case : public ListItem {
  public:
-  // These are called with every case's lock held.
+  // These are called with every case's lock held, and not once the source is gone.
   [[nodiscard]] virtual bool try_commit() = 0;
   virtual void begin_waiting() noexcept = 0;
   virtual void end_waiting() noexcept { unlist(); }
+  virtual void give_up() noexcept {}  // after the selection's last wait
   [[nodiscard]] virtual Nanos deadline_on(const Timeline& /*clock*/) const noexcept { return never; }
 
-  // Called with none held, on the one case that was committed.
+  // Takes the place of try_commit() once the source is gone.
+  [[nodiscard]] virtual bool try_commit_without_source() noexcept { return false; }
+
+  // Called with no lock held, on the one case that was committed.
   virtual void handle() {}
 
-  Mutex* lock = nullptr;             // its source's, if it has one
+  Source* source = nullptr;          // null if no other thread can reach it
   Timeline* timeline = nullptr;      // the clock of its deadline, if it has one
-  bool takes_any_clock = false;      // as a token does, where a timer needs its own
   const char* purpose = "a select";  // see Parker
+  Selection* selection = nullptr;    // set before begin_waiting()
+  bool takes_any_clock = false;      // as a token does, where a timer needs its own
   bool is_fallback = false;          // chosen if no other is ready
-  wake::Parker* parker = nullptr;    // set before begin_waiting()
   bool committed_by_partner = false;
+  bool source_is_gone = false;
+  Visit visit{*this};
 
  protected:
+  Case() noexcept = default;
   ~Case() = default;
 };
 
-// Unlists and returns the first case whose wait this call ends. The caller holds the source's lock, and must
-// commit the case before letting go, or else its thread looks again.
-template <class Waiting>
-Waiting* claim_first(List<Waiting>& list) noexcept {
-  while (Waiting* const waiting = list.pop_front()) {
-    if (waiting->parker->unpark()) return waiting;
+// Ready from the moment a stop is requested, or the token's deadline has come.
+class HOROLOG_EXPORT StopRequest : public Case {
+ public:
+  explicit StopRequest(DeadlineToken token) noexcept : token_(std::move(token)) {
+    timeline = token_.timeline();
+    takes_any_clock = true;
   }
-  return nullptr;
-}
+  StopRequest(StopRequest&& other) noexcept : StopRequest(std::move(other.token_)) {}
+  ~StopRequest() = default;
 
-template <class Waiting>
-void make_all_look_again(List<Waiting>& list) noexcept {
-  while (claim_first(list) != nullptr) {
+  bool try_commit() noexcept final { return token_.stop_requested(); }
+  [[nodiscard]] Nanos deadline_on(const Timeline& clock) const noexcept final {
+    return token_.limit_on(clock);
   }
-}
+  void begin_waiting() noexcept final { on_stop_.emplace(token_, EndWait{*selection}); }
+  void end_waiting() noexcept final { on_stop_.reset(); }
 
-enum class Preference { fair, as_written };
+ private:
+  // It takes no source's lock, so waiting for it under those is safe.
+  struct HOROLOG_EXPORT EndWait {
+    Selection& selection;
+    void operator()() const noexcept;
+  };
 
-// Commits one case, runs its handler and returns it. It reorders them, and needs room for as many locks.
-HOROLOG_EXPORT Case& commit_one(std::span<Case*> cases, std::span<Mutex*> locks, Preference preference);
+  DeadlineToken token_;
+  std::optional<std::stop_callback<EndWait>> on_stop_;
+};
 
-HOROLOG_EXPORT void commit(Case& only);
+// Holds a value in a base class, so that it exists before the base that refers to it.
+template <class Value>
+struct Holder {
+  Value held;
+};
 
 }  // namespace horolog::chan::detail

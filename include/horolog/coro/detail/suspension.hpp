@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <utility>
 
+#include <horolog/coro/detail/resumption.hpp>
 #include <horolog/deadline_token.hpp>
 #include <horolog/sched/interruptible_timer.hpp>
 
@@ -43,6 +44,7 @@ class HOROLOG_EXPORT Suspension {
   [[nodiscard]] bool arm();
 
   Scheduler& scheduler_;
+  Resumption resumption_;
   Nanos deadline_ = never;
   DeadlineToken stop_;
   std::optional<InterruptibleTimer> timer_;

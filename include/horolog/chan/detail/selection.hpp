@@ -1,0 +1,84 @@
+// The protocol that commits exactly one of several cases. Threads and coroutines share it, and differ only in
+// how they wait. models/select.pml checks it.
+//
+//  1. The selection takes the locks of all its cases, and commits the first that is ready.
+//  2. If none is, it lists each with its source, unlocks, and waits.
+//  3. A partner commits a listed case only if its own end_wait() is the one that ends that wait, so at most
+//     one can. Whatever else ends the wait (a deadline, a reset, a close, a stop) commits nothing.
+//  4. The selection takes the locks again, and unlists its cases. Unless one was committed, it goes back
+//  to 1.
+//
+// A source may be destroyed during the wait. Its destructor cannot wait for step 4, since a coroutine may
+// need that very thread. So each takes the case's ticket, and only a selection that got it uses the source.
+#pragma once
+
+#include <span>
+
+#include <horolog/chan/detail/case.hpp>
+
+namespace horolog::chan::detail {
+
+// Which of several ready cases is committed.
+enum class Preference { fair, as_written, first_then_fair };
+
+class HOROLOG_EXPORT Selection {
+ public:
+  Selection(const Selection&) = delete;
+  Selection& operator=(const Selection&) = delete;
+
+  // True if this call ended the wait, and the selection will see what the caller commits.
+  virtual bool end_wait() noexcept = 0;
+
+  // The locks of all the cases.
+  void lock() noexcept;
+  void unlock() noexcept;
+
+ protected:
+  // It reorders the cases, and needs room for as many locks.
+  Selection(std::span<Case*> cases, std::span<Mutex*> room, Preference preference) noexcept;
+  ~Selection() = default;
+
+  [[nodiscard]] std::span<Case*> cases() const noexcept { return cases_; }
+
+  // Step 1. Null if none is ready.
+  [[nodiscard]] Case* commit_a_ready_one();
+
+  // Step 2, up to the unlocking. It returns the first deadline. visit() alone is for a wait that no partner
+  // may end.
+  void visit() noexcept;
+  [[nodiscard]] Nanos enlist(const Timeline* clock) noexcept;
+
+  // Step 4. It returns locked, with the case that a partner has committed, or null.
+  Case* withdraw() noexcept;
+
+  // Before the last unlocking, if there has been a wait.
+  void give_up() noexcept;
+
+ private:
+  std::span<Case*> cases_;
+  std::span<Mutex*> room_;
+  std::size_t lock_count_ = 0;
+};
+
+// Unlists and returns the first case whose wait this call ends. The caller holds the source's lock, and must
+// commit the case before letting go, or else its selection looks again.
+template <class Waiting>
+Waiting* claim_first(List<Waiting>& list) noexcept {
+  while (Waiting* const waiting = list.pop_front()) {
+    if (waiting->selection->end_wait()) return waiting;
+  }
+  return nullptr;
+}
+
+template <class Waiting>
+void make_all_look_again(List<Waiting>& list) noexcept {
+  while (claim_first(list) != nullptr) {
+  }
+}
+
+// These block the calling thread. The first commits one case, runs its handler and returns it.
+HOROLOG_EXPORT Case& commit_one(std::span<Case*> cases, std::span<Mutex*> room, Preference preference);
+HOROLOG_EXPORT void commit(Case& only);
+HOROLOG_EXPORT void commit_unless(DeadlineToken stop, Case& only);
+
+}  // namespace horolog::chan::detail

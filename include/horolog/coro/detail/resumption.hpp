@@ -1,0 +1,37 @@
+// How every awaiter here resumes its coroutine. That keeps track of which spawned task is running, so that
+// the task can destroy its own scheduler, and so that it does not run on once the process is exiting.
+#pragma once
+
+#include <coroutine>
+
+#include <horolog/scheduler.hpp>
+
+namespace horolog::detail {
+
+// A spawned task, by the timeout that owns it. Neither part is ever followed, only compared.
+struct TaskId {
+  const Scheduler* scheduler = nullptr;
+  TimerId owner;
+};
+
+class HOROLOG_EXPORT Resumption {
+ public:
+  Resumption() noexcept = default;
+
+  // For a coroutine that is suspending on this thread.
+  explicit Resumption(std::coroutine_handle<> coroutine) noexcept;
+
+  Resumption(std::coroutine_handle<> coroutine, TaskId task) noexcept : coroutine_(coroutine), task_(task) {}
+
+  // From a callback of that scheduler. The coroutine may destroy this object.
+  void resume(Scheduler& scheduler) const;
+
+  // Destroys a task's frame now or, if this thread is running that task, as soon as it suspends.
+  static void destroy(TaskId task, std::coroutine_handle<> frame) noexcept;
+
+ private:
+  std::coroutine_handle<> coroutine_;
+  TaskId task_;
+};
+
+}  // namespace horolog::detail

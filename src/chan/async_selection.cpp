@@ -1,0 +1,82 @@
+#include <horolog/chan/detail/awaiter.hpp>
+
+#include <horolog/detail/await_budget.hpp>
+
+namespace horolog::chan::detail {
+
+AsyncSelection::AsyncSelection(Scheduler& scheduler, std::span<Case*> cases, std::span<Mutex*> room,
+                               Preference preference)
+    : Selection(cases, room, preference), scheduler_(scheduler), clock_(scheduler.timeline()) {
+  for (const Case* const each : cases) {
+    const bool is_timer = each->timeline != nullptr && !each->takes_any_clock && !each->source_is_gone;
+    if (is_timer && !each->timeline->same_clock_as(clock_)) {
+      horolog::detail::throw_invalid_argument("a timer that is awaited must be on the scheduler's clock");
+    }
+  }
+}
+
+AsyncSelection::~AsyncSelection() {
+  if (!is_waiting_) return;
+  withdraw();
+  leave();
+}
+
+bool AsyncSelection::begin(std::coroutine_handle<> coroutine) noexcept {
+  resumption_ = horolog::detail::Resumption(coroutine);
+  const bool must_yield = !horolog::detail::spend_await_budget();
+  lock();
+  return wait_unless_ready(must_yield);
+}
+
+Case& AsyncSelection::finish() const {
+  if (chosen_ == nullptr) std::rethrow_exception(error_);
+  return *chosen_;
+}
+
+// Nothing is handed to a coroutine whose scheduler is gone, since it would never see that.
+bool AsyncSelection::end_wait() noexcept { return !clock_.ended() && timer_->interrupt(); }
+
+// It is entered locked, and returns unlocked. True if a wait is under way.
+bool AsyncSelection::wait_unless_ready(bool must_yield) noexcept {
+  for (; chosen_ == nullptr && !error_; must_yield = false) {
+    try {
+      if (!must_yield) chosen_ = commit_a_ready_one();
+      if (chosen_ != nullptr) break;
+      timer_.emplace(scheduler_, [this] { on_wait_over(); });
+    } catch (...) {
+      error_ = std::current_exception();
+      break;
+    }
+    if (wait(must_yield)) return true;
+    chosen_ = withdraw();
+  }
+  leave();
+  return false;
+}
+
+// It unlocks. False if the wait was ended before the timer could start, or if that failed.
+bool AsyncSelection::wait(bool must_yield) noexcept {
+  if (must_yield) visit();
+  const Nanos deadline = must_yield ? long_ago : enlist(&clock_);
+  is_waiting_ = true;
+  unlock();
+  horolog::detail::refill_await_budget();
+  try {
+    return timer_->start_at(to_time_point(deadline));
+  } catch (...) {
+    error_ = std::current_exception();
+    return false;
+  }
+}
+
+void AsyncSelection::on_wait_over() {
+  chosen_ = withdraw();
+  if (!wait_unless_ready(false)) resumption_.resume(scheduler_);
+}
+
+void AsyncSelection::leave() noexcept {
+  if (std::exchange(is_waiting_, false)) give_up();
+  unlock();
+}
+
+}  // namespace horolog::chan::detail

@@ -1,0 +1,105 @@
+#include <horolog/chan/detail/selection.hpp>
+
+#include <algorithm>
+#include <functional>
+
+#include <horolog/detail/random.hpp>
+
+namespace horolog::chan::detail {
+namespace {
+
+void shuffle(std::span<Case*> cases) noexcept {
+  using namespace horolog::detail;
+  for (std::size_t left = cases.size(); left > 1; --left) {
+    std::swap(cases[left - 1], cases[choose_below(left, thread_random())]);
+  }
+}
+
+bool has_source(const Case& one) noexcept { return one.source != nullptr && !one.source_is_gone; }
+
+}  // namespace
+
+Selection::Selection(std::span<Case*> cases, std::span<Mutex*> room, Preference preference) noexcept
+    : cases_(cases), room_(room) {
+  if (preference != Preference::as_written) shuffle(cases.subspan(preference == Preference::fair ? 0 : 1));
+  for (Case* const each : cases_) {
+    each->selection = this;
+    each->committed_by_partner = false;
+  }
+}
+
+// Each once and in the order of their addresses, so that selections cannot deadlock.
+void Selection::lock() noexcept {
+  lock_count_ = 0;
+  for (const Case* const each : cases_) {
+    if (!has_source(*each)) continue;
+    Mutex* const mutex = &each->source->lock_;
+    if (std::ranges::count(room_.first(lock_count_), mutex) != 0) continue;
+    std::size_t at = lock_count_++;
+    for (; at > 0 && std::less()(mutex, room_[at - 1]); --at) room_[at] = room_[at - 1];
+    room_[at] = mutex;
+  }
+  for (Mutex* const each : room_.first(lock_count_)) each->lock();
+}
+
+void Selection::unlock() noexcept {
+  for (Mutex* const each : room_.first(lock_count_)) each->unlock();
+}
+
+Case* Selection::commit_a_ready_one() {
+  Case* fallback = nullptr;
+  for (Case* const each : cases_) {
+    if (each->source_is_gone ? each->try_commit_without_source() : each->try_commit()) return each;
+    if (each->is_fallback) fallback = each;
+  }
+  return fallback;
+}
+
+void Selection::visit() noexcept {
+  for (Case* const each : cases_) {
+    if (!has_source(*each)) continue;
+    each->visit.ticket.store(true, std::memory_order_relaxed);  // the source's lock publishes it
+    each->source->visits_.push_back(each->visit);
+    each->source->was_visited_.store(true, std::memory_order_release);
+  }
+}
+
+Nanos Selection::enlist(const Timeline* clock) noexcept {
+  visit();
+  Nanos deadline = never;
+  for (Case* const each : cases_) {
+    if (each->source_is_gone) continue;
+    each->begin_waiting();
+    if (clock != nullptr) deadline = earlier_of(deadline, each->deadline_on(*clock));
+  }
+  return deadline;
+}
+
+Case* Selection::withdraw() noexcept {
+  for (Case* const each : cases_) {
+    if (has_source(*each))
+      each->source_is_gone = !each->visit.ticket.exchange(false, std::memory_order_acq_rel);
+  }
+  lock();
+  Case* committed = nullptr;
+  for (Case* const each : cases_) {
+    if (each->committed_by_partner) committed = each;
+    if (has_source(*each)) {
+      each->visit.unlist();
+      if (Source::Farewell* const farewell = each->source->farewell_) {
+        each->source_is_gone = true;
+        if (--farewell->stragglers == 0) farewell->parker.unpark();
+      }
+    }
+    if (!each->source_is_gone) each->end_waiting();
+  }
+  return committed;
+}
+
+void Selection::give_up() noexcept {
+  for (Case* const each : cases_) {
+    if (!each->source_is_gone) each->give_up();
+  }
+}
+
+}  // namespace horolog::chan::detail
