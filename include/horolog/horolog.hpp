@@ -4,6 +4,7 @@
 #include <horolog/chan.hpp>
 #include <horolog/coro.hpp>
 #include <horolog/deadline_token.hpp>
+#include <horolog/executor.hpp>
 #include <horolog/loop.hpp>
 #include <horolog/patterns.hpp>
 #include <horolog/queue.hpp>

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <functional>
 
+#include <horolog/patterns/detail/handover.hpp>
 #include <horolog/sched/timeline.hpp>
 #include <horolog/ticker.hpp>
 #include <horolog/wall_timer.hpp>
 
 #include "cron/agenda.hpp"
+#include "cron/backlog.hpp"
 
 namespace horolog {
 
@@ -15,9 +17,11 @@ class detail::JobRunner {
  public:
   using SkipHandler = std::function<void(const cron::Skipped&)>;
 
-  JobRunner(Scheduler& scheduler, std::unique_ptr<JobCallback> callback, SkipHandler on_skip)
+  JobRunner(Scheduler& scheduler, std::unique_ptr<JobCallback> callback, cron::JobOptions& options)
       : clocks_(scheduler.timeline().shared_from_this()),
-        handlers_(std::make_shared<Handlers>(std::move(callback), std::move(on_skip))) {}
+        handlers_(std::make_shared<Handlers>(std::move(callback), std::move(options.on_skip))) {
+    if (options.executor) handover_.emplace(std::move(options.executor), [this] { deliver(take_backlog()); });
+  }
   virtual ~JobRunner() = default;
 
   virtual void start() = 0;
@@ -25,12 +29,19 @@ class detail::JobRunner {
 
   bool stop() noexcept {
     handlers_->stopped = true;
-    return stop_timer();
+    const bool was_pending = stop_timer();
+    if (!handover_) return was_pending;
+    const auto lock = handover_->lock();
+    return handover_->cancel() || was_pending;
   }
 
   bool stop_and_wait() noexcept {
     const bool was_pending = stop();
     wait_for_timer();
+    if (handover_) {
+      auto lock = handover_->lock();
+      handover_->wait(lock);
+    }
     return was_pending;
   }
 
@@ -42,7 +53,15 @@ class detail::JobRunner {
     return {.wall = clocks_->wall_now(), .steady = clocks_->now()};
   }
 
-  // This must be the last thing that a timer's callback does, since the user's code may destroy the runner.
+  [[nodiscard]] bool has_executor() const noexcept { return handover_.has_value(); }
+
+  // Either of these two must be the last thing that a callback does, since the user's code may destroy the
+  // runner.
+  void hand_over() {
+    auto lock = handover_->lock();
+    if (!handlers_->stopped) handover_->request(std::move(lock));
+  }
+
   void deliver(const cron::Verdict& verdict) const {
     const std::shared_ptr<Handlers> handlers = handlers_;
     try {
@@ -76,9 +95,11 @@ class detail::JobRunner {
 
   virtual bool stop_timer() noexcept = 0;
   virtual void wait_for_timer() noexcept = 0;
+  [[nodiscard]] virtual cron::Verdict take_backlog() noexcept = 0;
 
   std::shared_ptr<Timeline> clocks_;
   std::shared_ptr<Handlers> handlers_;
+  std::optional<Handover> handover_;
 };
 
 namespace cron {
@@ -89,11 +110,12 @@ using Callback = std::unique_ptr<detail::JobCallback>;
 class CalendarRunner final : public detail::JobRunner {
  public:
   CalendarRunner(Scheduler& scheduler, const Schedule& schedule, JobOptions options, Callback callback)
-      : JobRunner(scheduler, std::move(callback), std::move(options.on_skip)),
+      : JobRunner(scheduler, std::move(callback), options),
         made_at_(read_clocks()),
         agenda_(schedule, options, made_at_),
         due_(agenda_.due()),
-        timer_(scheduler, [this] { deliver(take_and_rearm()); }) {}
+        backlog_(has_executor() ? std::make_unique<CalendarBacklog>(agenda_) : nullptr),
+        timer_(scheduler, [this] { on_time(); }) {}
 
   // Only a pending timer hears of a step. If the clock went back before then, the callback must look again.
   void start() override {
@@ -112,6 +134,16 @@ class CalendarRunner final : public detail::JobRunner {
 
   void wait_for_timer() noexcept override { timer_.stop_and_wait(); }
 
+  Verdict take_backlog() noexcept override { return backlog_->take(read_clocks()); }
+
+  void on_time() {
+    const Reading now = read_clocks();
+    const Verdict verdict = take_and_rearm(now);
+    if (!has_executor()) return deliver(verdict);
+    backlog_->add(now);
+    hand_over();
+  }
+
   void arm() {
     if (agenda_.due() != never)
       timer_.start_at(to_wall_time(agenda_.due()), ValidFrom{to_wall_time(agenda_.valid_from())});
@@ -120,10 +152,10 @@ class CalendarRunner final : public detail::JobRunner {
   // The timer is idle on entry, so a stop() from another thread may find nothing to cancel. If that stop
   // comes before the exchange below, the exchange fails and the timer is stopped here. A later one cancels
   // it.
-  Verdict take_and_rearm() {
+  Verdict take_and_rearm(Reading now) {
     Nanos awaited = due_.load();
     if (awaited == never) return {};
-    const Verdict verdict = agenda_.take(read_clocks());
+    const Verdict verdict = agenda_.take(now);
     arm();
     if (due_.compare_exchange_strong(awaited, agenda_.due())) return verdict;
     timer_.stop();
@@ -133,15 +165,16 @@ class CalendarRunner final : public detail::JobRunner {
   Reading made_at_;
   CalendarAgenda agenda_;   // once started, only the timer's callback touches it
   std::atomic<Nanos> due_;  // the agenda's, for other threads; `never` once the job has ended
+  std::unique_ptr<CalendarBacklog> backlog_;  // only with an executor
   WallTimer timer_;
 };
 
 class PeriodRunner final : public detail::JobRunner {
  public:
   PeriodRunner(Scheduler& scheduler, Duration period, JobOptions options, Callback callback)
-      : JobRunner(scheduler, std::move(callback), std::move(options.on_skip)),
+      : JobRunner(scheduler, std::move(callback), options),
         agenda_(period, options, read_clocks()),
-        ticker_(scheduler, [this](Tick tick) { deliver(agenda_.take(tick, read_clocks())); }) {}
+        ticker_(scheduler, [this](Tick tick) { on_tick(tick); }) {}
 
   void start() override {
     if (const auto first = agenda_.first_tick()) {
@@ -160,7 +193,19 @@ class PeriodRunner final : public detail::JobRunner {
   bool stop_timer() noexcept override { return ticker_.stop(); }
   void wait_for_timer() noexcept override { ticker_.stop_and_wait(); }
 
+  Verdict take_backlog() noexcept override {
+    const std::optional<Tick> tick = backlog_.take();
+    return tick ? agenda_.take(*tick, read_clocks()) : Verdict();
+  }
+
+  void on_tick(Tick tick) {
+    if (!has_executor()) return deliver(agenda_.take(tick, read_clocks()));
+    backlog_.add(tick);
+    hand_over();
+  }
+
   PeriodAgenda agenda_;
+  PeriodBacklog backlog_;
   Ticker ticker_;
 };
 

@@ -1,1 +1,1 @@
-horolog_add_tests(coro SOURCES coro_test.cpp LIBRARIES test-allocations)
+horolog_add_tests(coro SOURCES coro_test.cpp task_test.cpp LIBRARIES test-allocations)

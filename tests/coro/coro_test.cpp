@@ -14,44 +14,12 @@
 #include <horolog/timer.hpp>
 
 #include "support/allocations.hpp"
+#include "support/coroutines.hpp"
 #include "support/driver.hpp"
 #include "support/test.hpp"
 
 namespace horolog::test {
 namespace {
-
-// Starts at once. Its owner destroys the frame. An exception reaches whoever resumed it.
-struct Task {
-  struct promise_type {
-    Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
-    std::suspend_never initial_suspend() noexcept { return {}; }
-    std::suspend_always final_suspend() noexcept { return {}; }
-    void return_void() noexcept {}
-    void unhandled_exception() { throw; }
-  };
-
-  explicit Task(std::coroutine_handle<> started) : frame(started) {}
-  Task(Task&& other) noexcept : frame(std::exchange(other.frame, nullptr)) {}
-  ~Task() { destroy(); }
-
-  void destroy() {
-    if (frame) std::exchange(frame, nullptr).destroy();
-  }
-
-  std::coroutine_handle<> frame;
-};
-
-// Frees its own frame when it ends, and moves each awaiter first, as some frameworks do.
-struct Detached {
-  struct promise_type {
-    Detached get_return_object() noexcept { return {}; }
-    std::suspend_never initial_suspend() noexcept { return {}; }
-    std::suspend_never final_suspend() noexcept { return {}; }
-    void return_void() noexcept {}
-    void unhandled_exception() noexcept { std::terminate(); }
-    auto await_transform(auto awaiter) { return awaiter; }
-  };
-};
 
 // What became of one sleep.
 struct Outcome {
@@ -76,13 +44,13 @@ Coroutine nap(Scheduler& scheduler, auto when, std::stop_token stop, Outcome& ou
   ++outcome.resumed;
 }
 
-Task collect(AsyncTicker& ticker, std::vector<Tick>& ticks, std::size_t count) {
+Eager collect(AsyncTicker& ticker, std::vector<Tick>& ticks, std::size_t count) {
   while (ticks.size() < count) ticks.push_back(co_await ticker.next());
 }
 
 TEST_CASE("a sleep for a span or until a time is never early") {
   Driver driver;
-  const auto body = [](Scheduler& scheduler) -> Task {
+  const auto body = [](Scheduler& scheduler) -> Eager {
     const TimePoint start = scheduler.now();
     co_await sleep(scheduler, 1.5ms);
     CHECK(scheduler.now() >= start + 1500us);
@@ -92,20 +60,20 @@ TEST_CASE("a sleep for a span or until a time is never early") {
     CHECK(elapsed);
     CHECK(scheduler.now() >= start + 6ms);
   };
-  const Task task = body(*driver);
+  const Eager task = body(*driver);
   driver.run();
   CHECK(task.frame.done());
 }
 
 TEST_CASE("a span counts from each co_await") {
   Sim sim;
-  const auto body = [](Scheduler& scheduler) -> Task {
+  const auto body = [](Scheduler& scheduler) -> Eager {
     auto second = sleep(scheduler, 1s);
     co_await sleep(scheduler, 1h);
     co_await second;
     co_await second;
   };
-  const Task task = body(sim);
+  const Eager task = body(sim);
   sim.run();
   CHECK(task.frame.done());
   CHECK(sim.now() == TimePoint(1h + 2s));
@@ -198,9 +166,9 @@ TEST_CASE("destroying a suspended coroutine cancels its wait even if it is due o
   std::stop_source stop;
   Outcome outcome;
   driver.inside([&] {
-    const Task waiting = nap<Task>(*driver, 1h, {}, outcome);
-    const Task due = nap<Task>(*driver, 0s, {}, outcome);
-    const Task stopped = nap<Task>(*driver, 1h, stop.get_token(), outcome);
+    const Eager waiting = nap<Eager>(*driver, 1h, {}, outcome);
+    const Eager due = nap<Eager>(*driver, 0s, {}, outcome);
+    const Eager stopped = nap<Eager>(*driver, 1h, stop.get_token(), outcome);
     stop.request_stop();
     CHECK(driver->pending() == 3);
   });
@@ -213,7 +181,7 @@ TEST_CASE("a coroutine that outlives its scheduler stays suspended") {
   Driver driver;
   std::stop_source stop;
   Outcome outcome;
-  const Task task = nap<Task>(*driver, 1h, stop.get_token(), outcome);
+  const Eager task = nap<Eager>(*driver, 1h, stop.get_token(), outcome);
   driver.destroy_scheduler();
   stop.request_stop();
   CHECK(outcome.resumed == 0);
@@ -221,11 +189,11 @@ TEST_CASE("a coroutine that outlives its scheduler stays suspended") {
 
 TEST_CASE("an exception that leaves a coroutine is treated as a callback's") {
   Driver driver;
-  const auto body = [](Scheduler& scheduler) -> Task {
+  const auto body = [](Scheduler& scheduler) -> Eager {
     co_await sleep(scheduler, 1ms);
     throw std::runtime_error("failed");
   };
-  const Task task = body(*driver);
+  const Eager task = body(*driver);
   CHECK_THROWS_WITH(driver.run(), "failed");
   CHECK(driver->pending() == 0);
 }
@@ -235,7 +203,7 @@ TEST_CASE("awaiting allocates nothing") {
   const std::stop_source stop;
   std::optional<std::size_t> made;
   const auto body = [](Scheduler& scheduler, std::stop_token token,
-                       std::optional<std::size_t>& count) -> Task {
+                       std::optional<std::size_t>& count) -> Eager {
     co_await sleep(scheduler, 1ms);  // warms the scheduler
     const std::size_t before = allocations();
     AsyncTicker ticker(scheduler, 50us);
@@ -247,7 +215,7 @@ TEST_CASE("awaiting allocates nothing") {
     }
     count = allocations() - before;
   };
-  const Task task = body(*driver, stop.get_token(), made);
+  const Eager task = body(*driver, stop.get_token(), made);
   driver.run();
   CHECK(made == 0);
 }
@@ -273,7 +241,7 @@ TEST_CASE("awaited ticks do not drift and are never early") {
   Driver driver;
   const TimePoint first = driver->now() + 1ms;
   AsyncTicker ticker(*driver, first, 1ms, Missed::burst);
-  const auto body = [](Scheduler& scheduler, AsyncTicker& source, TimePoint start) -> Task {
+  const auto body = [](Scheduler& scheduler, AsyncTicker& source, TimePoint start) -> Eager {
     for (int index = 0; index < 5; ++index) {
       const Tick tick = co_await source.next();
       CHECK(tick.due == start + index * 1ms);
@@ -281,7 +249,7 @@ TEST_CASE("awaited ticks do not drift and are never early") {
       co_await sleep(scheduler, 300us);
     }
   };
-  const Task task = body(*driver, ticker, first);
+  const Eager task = body(*driver, ticker, first);
   driver.run();
   CHECK(task.frame.done());
 }
@@ -299,7 +267,7 @@ TEST_CASE("an AsyncTicker follows its policy after a stall") {
     sim.advance(35s);
     CHECK(sim.pending() == 0);
     std::vector<Tick> ticks;
-    const Task task = collect(ticker, ticks, 2);
+    const Eager task = collect(ticker, ticks, 2);
     CHECK(ticks.empty());
     sim.run();
     REQUIRE(ticks.size() == 2);
@@ -314,13 +282,13 @@ TEST_CASE("a stopped wait leaves its tick for the next") {
   AsyncTicker ticker(*driver, 1h);
   const TimePoint due = ticker.deadline();
   std::stop_source stop;
-  const auto body = [](AsyncTicker& source, std::stop_token token) -> Task {
+  const auto body = [](AsyncTicker& source, std::stop_token token) -> Eager {
     for (int round = 0; round < 2; ++round) {
       const std::optional<Tick> tick = co_await source.next(token);
       CHECK_FALSE(tick.has_value());
     }
   };
-  const Task task = body(ticker, stop.get_token());
+  const Eager task = body(ticker, stop.get_token());
   std::thread([&] { stop.request_stop(); }).join();
   driver.run();
   CHECK(task.frame.done());
@@ -334,7 +302,7 @@ TEST_CASE("an AsyncTicker and its waiter may be destroyed in either order") {
   collect(*ticker, ticks, 1).destroy();
   CHECK(driver->pending() == 0);
 
-  const Task task = collect(*ticker, ticks, 1);
+  const Eager task = collect(*ticker, ticks, 1);
   CHECK(driver->pending() == 1);
   ticker.reset();
   CHECK(driver->pending() == 0);
@@ -346,14 +314,14 @@ TEST_CASE("an AsyncTicker refuses a bad period and a second waiter") {
 
   AsyncTicker ticker(sim, TimePoint::min(), 1s);
   std::vector<Tick> ticks;
-  const Task task = collect(ticker, ticks, 1);
+  const Eager task = collect(ticker, ticks, 1);
   CHECK_THROWS_AS(ticker.next().await_suspend(std::noop_coroutine()), std::logic_error);
   sim.run();
   REQUIRE(ticks.size() == 1);
   CHECK(ticks[0].due == TimePoint());
 }
 
-Task nap_until_stopped(Scheduler& scheduler, DeadlineToken stop, Outcome& outcome) {
+Eager nap_until_stopped(Scheduler& scheduler, DeadlineToken stop, Outcome& outcome) {
   outcome.elapsed = co_await sleep(scheduler, 50ms, std::move(stop));
   outcome.at = scheduler.now();
   ++outcome.resumed;
@@ -366,7 +334,7 @@ TEST_CASE("a coroutine's sleep ends at its token's time although that Deadline's
     std::optional<Deadline> deadline(std::in_place, idle, 25ms);
     const TimePoint start = loop.now();
     Outcome outcome;
-    const Task task = nap_until_stopped(loop, deadline->token(), outcome);
+    const Eager task = nap_until_stopped(loop, deadline->token(), outcome);
     const bool disarmed = destroy_deadline && (deadline->remaining() > 20ms);
     if (disarmed) deadline.reset();
     loop.run();
@@ -376,7 +344,7 @@ TEST_CASE("a coroutine's sleep ends at its token's time although that Deadline's
   }
 }
 
-Task collect_ticks(AsyncTicker& ticker, std::vector<TimePoint>& ticks) {
+Eager collect_ticks(AsyncTicker& ticker, std::vector<TimePoint>& ticks) {
   for (;;) ticks.push_back((co_await ticker.next()).due);
 }
 
@@ -384,7 +352,7 @@ TEST_CASE("a waiting coroutine follows the reset of its AsyncTicker") {
   Sim sim;
   AsyncTicker ticker(sim, 10s);
   std::vector<TimePoint> ticks;
-  const Task task = collect_ticks(ticker, ticks);
+  const Eager task = collect_ticks(ticker, ticks);
   sim.advance(17s);
   ticker.reset();
   sim.advance(11s);

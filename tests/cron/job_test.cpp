@@ -13,6 +13,7 @@
 
 #include "cron/times.hpp"
 #include "support/driver.hpp"
+#include "support/pool.hpp"
 #include "support/process.hpp"
 #include "support/wall_clock.hpp"
 
@@ -554,4 +555,67 @@ TEST_CASE("jobs run on every driver") {
   });
   driver.run();
   CHECK(on_time == 2);
+}
+
+TEST_CASE("firings that wait for an executor follow the rules for a stall") {
+  for (const char* expression : {"0 * * * *", "@every 1h"}) {
+    CAPTURE(expression);
+    const bool is_period = expression[0] == '@';
+    ManualExecutor executor;
+    Watched hourly(utc(expression), "2026-01-01 00:00", {.grace = 150min, .executor = executor.get()});
+    hourly.sim.advance(1h);
+    CHECK(hourly.calls().empty());
+    executor.run_all();
+    CHECK(hourly.calls() == "01:00");
+
+    hourly.sim.advance(4h);
+    CHECK(executor.queue.size() == 1);
+    executor.run_all();
+    CHECK(hourly.calls() == (is_period ? "05:00" : "03:00@05:00"));
+    CHECK(hourly.skips() ==
+          (is_period ? "late 02:00-02:00 merged 03:00-04:00" : "late 02:00-02:00 merged 04:00-05:00"));
+
+    hourly.sim.advance(1h);
+    executor.queue.clear();  // as a pool does that is being restarted
+    hourly.sim.advance(1h);
+    CHECK(executor.queue.size() == 1);
+    SUBCASE("stopped") { CHECK(hourly.job->stop()); }
+    SUBCASE("destroyed") { hourly.job.reset(); }
+    executor.run_all();
+    CHECK(hourly.calls().empty());
+  }
+}
+
+TEST_CASE("a firing that waits for an executor survives a step back of the clock") {
+  ManualExecutor executor;
+  Watched daily(utc("0 3 * * *"), "2026-01-01 00:00", {.executor = executor.get()});
+  daily.sim.advance(3h);
+  daily.step(-2min);
+  executor.run_all();
+  CHECK(daily.calls() == "03:00@02:58");
+  daily.sim.advance(24h + 2min);
+  executor.run_all();
+  CHECK(daily.calls() == "03:00");
+  CHECK(daily.skips().empty());
+}
+
+TEST_CASE("a slow job on a pool never overlaps itself and may destroy its job") {
+  Runtime runtime;
+  Pool pool(3);
+  std::atomic<bool> is_made = false;
+  std::atomic<bool> is_gone = false;
+  int unguarded_runs = 0;
+  std::unique_ptr<Job> job;
+  const auto slow = [&] {
+    const int before = unguarded_runs;
+    std::this_thread::sleep_for(5ms);
+    unguarded_runs = before + 1;
+    if (unguarded_runs < 5 || !is_made) return;
+    job.reset();
+    is_gone = true;
+  };
+  job = std::make_unique<Job>(runtime, utc("@every 1ms"), slow, cron::JobOptions{.executor = pool.get()});
+  is_made = true;
+  wait_for([&] { return is_gone.load(); });
+  CHECK(runtime.pending() == 0);
 }

@@ -1,7 +1,8 @@
 // Runs a callback on a cron schedule, on any scheduler.
 // Timing:   never early, and no wake-up until it is due. Firings that were missed in a suspend, a stall or a
 //           step of the clock merge into one call. docs/cron.md has the rules for a clock that is set back.
-// Threads:  those of its scheduler. The callback never overlaps itself.
+// Threads:  those of its scheduler. The callback never overlaps itself. JobOptions::executor moves it to
+//           another thread.
 // Lifetime: ~Job stops it and waits for a callback that is running on another thread, so do not hold a lock
 //           that the callback takes. The callback may stop or destroy its job. A job may outlive its
 //           scheduler, and has then ended.

@@ -1,4 +1,4 @@
-// What a cron::Job does about firings that it could not run on time.
+// Where a cron::Job runs, and what it does about firings that it could not run on time.
 // Threads: plain values. on_skip is called where the job's callback is, and under the same rules.
 //
 //   horolog::cron::Job report(loop, nightly, send_report, {.grace = 4h, .last_due = store.last_report()});
@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 
+#include <horolog/executor.hpp>
 #include <horolog/time/duration.hpp>
 
 namespace horolog::cron {
@@ -34,6 +35,10 @@ struct JobOptions {
 
   // Hears of skipped firings, once for each reason, before the call that stands for them if there is one.
   std::function<void(const Skipped&)> on_skip{};
+
+  // Runs the callback and on_skip there, by the rules of ExecutorTimer. The time that a firing waits for the
+  // executor, or for the run before, counts as a stall: firings merge, and the grace period applies.
+  Executor executor{};
 };
 
 }  // namespace horolog::cron

@@ -5,7 +5,7 @@
 //          because nothing says which of its values means success.
 // Ending:  it gives up, with no last sleep, after Backoff::attempts calls, and as soon as the token stops.
 //          The first call is always made. An exception from `attempt` passes through.
-// Threads: it blocks as sleep_for() does. In a callback or a coroutine use BackoffDelays instead.
+// Threads: it blocks as sleep_for() does. In a coroutine use coro::retry, and in a callback BackoffDelays.
 //
 //   const std::optional<Reply> reply = horolog::retry({.attempts = 5}, [&] { return fetch(url); });
 #pragma once

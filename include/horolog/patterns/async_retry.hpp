@@ -1,0 +1,69 @@
+// retry() for a coroutine: it suspends between the calls, where that blocks. Its results and its ending are
+// those of <horolog/patterns/retry.hpp>.
+// Attempt: it returns its result, or something to co_await that gives it, such as a Task.
+// Cost:    one allocation, for the Task that it returns. That keeps the attempt, and so a lambda's captures.
+//
+//   const auto reply = co_await horolog::coro::retry(loop, {.attempts = 5}, [&] { return fetch(loop, url);
+//   });
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <horolog/coro/sleep.hpp>
+#include <horolog/coro/task.hpp>
+#include <horolog/patterns/backoff.hpp>
+#include <horolog/patterns/detail/success.hpp>
+
+namespace horolog::detail {
+
+template <class T>
+concept Awaiter = requires(T& awaiter) { awaiter.await_resume(); };
+
+// Declared only for their types: what co_await gives for each kind of operand.
+auto result_of_awaiting(Awaiter auto&& awaiter) -> decltype(awaiter.await_resume());
+template <class T>
+auto result_of_awaiting(T&& task) -> decltype(std::forward<T>(task).operator co_await().await_resume());
+template <class T>
+auto result_of_awaiting(T&& task) -> decltype(operator co_await(std::forward<T>(task)).await_resume());
+
+template <class F>
+concept ReturnsAwaitable = requires(F& attempt) { detail::result_of_awaiting(attempt()); };
+
+template <class F>
+struct OutcomeOf {
+  using type = ResultOf<F>;
+};
+
+template <ReturnsAwaitable F>
+struct OutcomeOf<F> {
+  using type = std::decay_t<decltype(detail::result_of_awaiting(std::declval<F&>()()))>;
+};
+
+}  // namespace horolog::detail
+
+namespace horolog::coro {
+
+template <std::invocable F, class Result = typename detail::OutcomeOf<F>::type>
+Task<Result> retry(Scheduler& scheduler, Backoff backoff, F attempt, DeadlineToken stop = {}) {
+  static_assert(detail::TellsOfSuccess<Result>,
+                "the attempt must give a bool, an optional, a pointer or an error code; a number is unclear");
+  BackoffDelays delays(backoff);
+  detail::checked_callback(attempt);
+  for (;;) {
+    std::optional<Result> result;
+    if constexpr (detail::ReturnsAwaitable<F>) {
+      result.emplace(co_await attempt());
+    } else {
+      result.emplace(attempt());
+    }
+    const auto delay = detail::succeeded(*result) ? std::nullopt : delays.next();
+    if (!delay) co_return std::move(*result);
+    const bool has_slept = co_await sleep(scheduler, *delay, stop);
+    if (!has_slept) co_return std::move(*result);
+  }
+}
+
+}  // namespace horolog::coro

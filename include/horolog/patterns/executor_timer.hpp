@@ -1,0 +1,77 @@
+// A Timer whose callback runs on an executor, so that slow work leaves the scheduler's thread.
+// Stopping: stop() and start() also cancel a run that has been handed over and has not begun. So on a strand
+// a
+//           stop is final: once it has returned there, the callback does not run.
+// Threads:  those of its scheduler. So the callback may use its timer on a Runtime or a Sim, but on a Loop
+// only
+//           if the executor is that Loop's thread. It never overlaps itself, even on a pool.
+// Errors:   an exception from the callback goes to the executor. One from the executor goes where a
+// callback's
+//           would. A run that the executor refuses or drops stays pending, until a start or a stop.
+// Lifetime: as for Timer. The destructor waits for a callback that is running on another thread, but not for
+// a
+//           run that is queued. Once a run has been handed over, it no longer keeps the scheduler going.
+// Cost:     it allocates when it is made, and for each run that it hands over.
+//
+//   horolog::ExecutorTimer election(runtime, horolog::asio_executor(strand), [&] { stand_for_election(); });
+//   election.start(150ms);
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <utility>
+
+#include <horolog/patterns/detail/handover.hpp>
+#include <horolog/timer.hpp>
+
+namespace horolog {
+
+class HOROLOG_EXPORT ExecutorTimer {
+ public:
+  // Idle.
+  template <CallableWithNoArguments F>
+  ExecutorTimer(Scheduler& scheduler, Executor executor, F&& callback)
+      : clock_(scheduler.timeline()),
+        handover_(std::move(executor), std::forward<F>(callback)),
+        timer_(scheduler, [this] { on_time(); }) {}
+
+  // Started.
+  template <CallableWithNoArguments F>
+  ExecutorTimer(Scheduler& scheduler, Executor executor, Duration delay, F&& callback)
+      : ExecutorTimer(scheduler, std::move(executor), std::forward<F>(callback)) {
+    start(delay);
+  }
+
+  ExecutorTimer(Scheduler&, Executor, ExpectedACallbackWithNoArguments) = delete;
+  ExecutorTimer(Scheduler&, Executor, Duration, ExpectedACallbackWithNoArguments) = delete;
+  ExecutorTimer(const ExecutorTimer&) = delete;
+  ExecutorTimer& operator=(const ExecutorTimer&) = delete;
+  ~ExecutorTimer() { stop_and_wait(); }
+
+  // Each is true if it prevented a run.
+  bool start(Duration delay, Slack slack = {});
+  bool start_at(AnyTimePoint deadline);
+  bool stop() noexcept;
+  bool stop_and_wait() noexcept;
+
+  void unref() noexcept { timer_.unref(); }
+  void ref() noexcept { timer_.ref(); }
+
+  // It is pending until its callback begins.
+  [[nodiscard]] bool pending() const noexcept { return deadline().has_value(); }
+  [[nodiscard]] std::optional<TimePoint> deadline() const noexcept;
+  [[nodiscard]] std::optional<std::chrono::nanoseconds> remaining() const noexcept;
+
+ private:
+  bool end_start() noexcept;
+  [[nodiscard]] bool is_armed() const noexcept;
+  void on_time();
+
+  const Timeline& clock_;      // the timer keeps it
+  detail::Handover handover_;  // its lock guards what follows
+  bool was_started_ = false;   // and has been neither stopped nor handed over
+  Nanos deadline_ = never;
+  Timer timer_;
+};
+
+}  // namespace horolog

@@ -1,0 +1,107 @@
+#include <horolog/patterns/detail/handover.hpp>
+
+#include <exception>
+
+#include <horolog/detail/list.hpp>
+#include <horolog/detail/thread_id.hpp>
+#include <horolog/wake/parker.hpp>
+
+namespace horolog::detail {
+
+struct Handover::State {
+  // What the executor is given. Only the latest counts, and it expires if the executor drops it.
+  struct Ticket {
+    std::weak_ptr<State> state;
+  };
+
+  struct Stopper : ListItem {
+    wake::Parker parker{"a stop of a timer whose callback is running"};
+  };
+
+  void redeem(const Ticket& ticket) {
+    std::unique_lock lock(mutex);
+    if (latest.lock().get() != &ticket) return;
+    latest.reset();
+    has_arrived = true;
+    if (runner == no_thread) run(lock);
+  }
+
+  // An exception must not cost a run that has arrived meanwhile, so the first is kept until the end.
+  void run(std::unique_lock<Mutex>& lock) {
+    std::exception_ptr error;
+    runner = this_thread_id();
+    while (has_arrived && stoppers.empty()) {
+      has_arrived = is_requested = false;
+      latest.reset();
+      lock.unlock();
+      try {
+        callback({});
+      } catch (...) {
+        if (!error) error = std::current_exception();
+      }
+      lock.lock();
+    }
+    runner = no_thread;
+    for (Stopper& stopper : stoppers) stopper.parker.unpark();
+    lock.unlock();
+    if (error) std::rethrow_exception(error);
+  }
+
+  Executor executor;
+  Callback callback;
+  Mutex mutex;  // guards all that follows
+  bool is_requested = false;
+  bool has_arrived = false;  // the executor has come to the requested run, which may now begin
+  std::weak_ptr<Ticket> latest;
+  ThreadId runner = no_thread;
+  List<Stopper> stoppers;
+};
+
+std::shared_ptr<Handover::State> Handover::make_state(Executor executor, Callback& callback) {
+  if (!executor) throw_invalid_argument("the executor is empty");
+  auto state = std::make_shared<State>();
+  state->executor = std::move(executor);
+  state->callback.take_from(callback);
+  return state;
+}
+
+// The executor's thread may keep the state for a moment longer, but what the user gave us must end here.
+Handover::~Handover() {
+  if (const auto held = lock(); state_->runner != no_thread) return;  // the callback is destroying its timer
+  state_->callback.reset();
+  state_->executor = nullptr;
+}
+
+std::unique_lock<Mutex> Handover::lock() const noexcept { return std::unique_lock(state_->mutex); }
+
+void Handover::request(std::unique_lock<Mutex> held) {
+  const std::shared_ptr<State> state = state_;  // an executor may run the callback at once
+  state->is_requested = true;
+  if (state->has_arrived || !state->latest.expired()) return;
+  auto ticket = std::make_shared<State::Ticket>(State::Ticket{state});
+  state->latest = ticket;
+  held.unlock();
+  state->executor([kept = std::move(ticket)] {
+    if (const std::shared_ptr<State> living = kept->state.lock()) living->redeem(*kept);
+  });
+}
+
+bool Handover::cancel() noexcept {
+  state_->latest.reset();
+  state_->has_arrived = false;
+  return std::exchange(state_->is_requested, false);
+}
+
+bool Handover::requested() const noexcept { return state_->is_requested; }
+
+void Handover::wait(std::unique_lock<Mutex>& held) noexcept {
+  if (state_->runner == no_thread || state_->runner == this_thread_id()) return;
+  State::Stopper self;
+  state_->stoppers.push_back(self);
+  held.unlock();
+  self.parker.park_until(never);
+  held.lock();
+  self.unlist();
+}
+
+}  // namespace horolog::detail
