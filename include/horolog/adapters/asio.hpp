@@ -1,7 +1,31 @@
-// Runs a Loop inside Asio: while an AsioDriver lives, io_context::run() runs the Loop's callbacks.
+// horolog for Asio programs: a faster steady_timer, virtual time for that, and a Loop that Asio runs.
 // Flavour:  Boost.Asio if that has been included before this header, or is the only one installed; otherwise
-//           standalone Asio. To choose, or to have both, include <horolog/adapters/asio/boost.hpp> or
-//           <horolog/adapters/asio/standalone.hpp> instead.
+//           standalone Asio. To choose, include <horolog/adapters/asio/boost.hpp> or
+//           <horolog/adapters/asio/standalone.hpp> instead. With both, write horolog::boost_asio::AsioTimer
+//           or horolog::standalone_asio::AsioTimer, and likewise for AsioSim.
+//
+// AsioTimer has the interface and the rules of asio::steady_timer, and needs no Loop and no thread.
+// Timing:   never early. Any duration is safe: one that is too large means never.
+// Handlers: it takes any completion token, and honours a handler's executor, allocator and cancellation slot.
+//           As in Asio, a wait that has expired can no longer be cancelled, and its handler gets no error.
+// Threads:  any number may run the context. One timer is for one thread at a time.
+// Errors:   if there is no memory to post a handler to a strand or another executor, the program ends.
+// Lifetime: destroying or assigning to it cancels its waits. It must not outlive its context.
+// Cost:     O(1). Each context gets one wheel, and one steady_timer that wakes it.
+//
+// AsioSim(sim, io_context) makes that context's AsioTimers follow the Sim, for as long as it lives.
+// Running:  run() and run_for(span) take the place of the context's own. They run handlers, and step the
+// clock
+//           whenever none is ready. They never wait for the outside world, and return if a handler calls
+//           stop().
+// Time:     AsioTimer::clock_type::now() is the Sim's time on the thread that made the AsioSim. Make it
+// before
+//           you set any timer: only a wait that is under way is carried over from one clock to the other.
+// Threads:  make, run and destroy it on one thread, while no other runs the context.
+//
+// asio_executor(executor) makes an Executor that posts there. It does not keep the context running.
+//
+// AsioDriver runs a Loop inside Asio: while it lives, io_context::run() runs the Loop's callbacks.
 // Liveness: pending timers and posts are work, as a steady_timer's async_wait is: run() goes on while there
 //           are any, and returns once the last has fired or been stopped.
 // Threads:  the Loop, its timers and the driver belong to the thread that calls run(). If several do, pass a

@@ -1,14 +1,29 @@
-// AsioDriver for Boost.Asio. Its contract is in <horolog/adapters/asio.hpp>.
+// AsioTimer, AsioSim, asio_executor and AsioDriver for Boost.Asio. Their contracts are in
+// <horolog/adapters/asio.hpp>.
 #pragma once
 
 #include <utility>  // first, because some releases of Asio use it without including it
 
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_allocator.hpp>
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/error.hpp>
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/system_executor.hpp>
+#include <boost/asio/version.hpp>
+#if BOOST_ASIO_VERSION >= 101900
+#include <boost/asio/associated_cancellation_slot.hpp>
+#endif
 
 #include <horolog/adapters/asio/driver.hpp>
+#include <horolog/adapters/detail/asio_simulation.hpp>
+#include <horolog/executor.hpp>
 
 namespace horolog::detail {
 
@@ -29,3 +44,28 @@ BoostAsio flavour_of(FindFlavour, boost::asio::io_context&);
 BoostAsio flavour_of(FindFlavour, const BoostAsio::Executor&);
 
 }  // namespace horolog::detail
+
+namespace horolog::detail::on_boost_asio {
+
+namespace net = ::boost::asio;
+using ErrorCode = ::boost::system::error_code;
+
+#define HOROLOG_ASIO_VERSION BOOST_ASIO_VERSION
+#include <horolog/adapters/detail/asio_service.inc>
+#include <horolog/adapters/detail/asio_wait.inc>
+#undef HOROLOG_ASIO_VERSION
+
+#include <horolog/adapters/detail/asio_timer.inc>
+
+}  // namespace horolog::detail::on_boost_asio
+
+namespace horolog::inline boost_asio {
+
+using AsioTimer = detail::on_boost_asio::WheelTimer<::boost::asio::any_io_executor>;
+using AsioSim = detail::on_boost_asio::Simulation;
+
+[[nodiscard]] inline Executor asio_executor(::boost::asio::any_io_executor on) {
+  return [kept = std::move(on)](std::function<void()> work) { ::boost::asio::post(kept, std::move(work)); };
+}
+
+}  // namespace horolog::inline boost_asio

@@ -1,14 +1,29 @@
-// AsioDriver for standalone Asio. Its contract is in <horolog/adapters/asio.hpp>.
+// AsioTimer, AsioSim, asio_executor and AsioDriver for standalone Asio. Their contracts are in
+// <horolog/adapters/asio.hpp>.
 #pragma once
 
 #include <utility>  // first, because some releases of Asio use it without including it
 
+#include <asio/any_io_executor.hpp>
+#include <asio/associated_allocator.hpp>
+#include <asio/associated_executor.hpp>
+#include <asio/async_result.hpp>
+#include <asio/basic_waitable_timer.hpp>
+#include <asio/dispatch.hpp>
 #include <asio/error.hpp>
+#include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
+#include <asio/system_executor.hpp>
+#include <asio/version.hpp>
+#if ASIO_VERSION >= 101900
+#include <asio/associated_cancellation_slot.hpp>
+#endif
 
 #include <horolog/adapters/asio/driver.hpp>
+#include <horolog/adapters/detail/asio_simulation.hpp>
+#include <horolog/executor.hpp>
 
 namespace horolog::detail {
 
@@ -27,3 +42,28 @@ StandaloneAsio flavour_of(FindFlavour, ::asio::io_context&);
 StandaloneAsio flavour_of(FindFlavour, const StandaloneAsio::Executor&);
 
 }  // namespace horolog::detail
+
+namespace horolog::detail::on_standalone_asio {
+
+namespace net = ::asio;
+using ErrorCode = ::asio::error_code;
+
+#define HOROLOG_ASIO_VERSION ASIO_VERSION
+#include <horolog/adapters/detail/asio_service.inc>
+#include <horolog/adapters/detail/asio_wait.inc>
+#undef HOROLOG_ASIO_VERSION
+
+#include <horolog/adapters/detail/asio_timer.inc>
+
+}  // namespace horolog::detail::on_standalone_asio
+
+namespace horolog::inline standalone_asio {
+
+using AsioTimer = detail::on_standalone_asio::WheelTimer<::asio::any_io_executor>;
+using AsioSim = detail::on_standalone_asio::Simulation;
+
+[[nodiscard]] inline Executor asio_executor(::asio::any_io_executor on) {
+  return [kept = std::move(on)](std::function<void()> work) { ::asio::post(kept, std::move(work)); };
+}
+
+}  // namespace horolog::inline standalone_asio

@@ -1,0 +1,174 @@
+// AsioTimer itself. Its contract is in <horolog/adapters/asio.hpp>, and its members are those of
+// steady_timer. It is included once for each flavour of Asio, in a namespace that names `net` and
+// `ErrorCode`.
+
+// The io_context that an executor is simply the executor of. Null for any other, such as a strand.
+template <class IoExecutor>
+net::io_context* plain_context_of(const IoExecutor& executor) noexcept {
+  using Plain = net::io_context::executor_type;
+  if constexpr (std::is_same_v<IoExecutor, Plain>) {
+    return &executor.context();
+#ifdef __cpp_rtti
+  } else if constexpr (std::is_same_v<IoExecutor, net::any_io_executor>) {
+    if (executor.target_type() == typeid(Plain)) return &executor.template target<Plain>()->context();
+#endif
+  }
+  return nullptr;
+}
+
+template <class IoExecutor>
+class WheelTimer {
+  template <class Context>
+  static constexpr bool is_context = std::is_convertible_v<Context&, net::execution_context&>;
+
+  struct Initiation {
+    using executor_type = IoExecutor;
+
+    [[nodiscard]] const executor_type& get_executor() const noexcept { return timer->executor_; }
+
+    template <class Handler>
+    void operator()(Handler&& given) const {
+      std::decay_t<Handler> handler(std::forward<Handler>(given));
+      timer->start_wait(handler);
+    }
+
+    WheelTimer* timer;
+  };
+
+ public:
+  using executor_type = IoExecutor;
+  using clock_type = AsioClock;
+  using duration = clock_type::duration;
+  using time_point = clock_type::time_point;
+  using traits_type = net::wait_traits<clock_type>;
+
+  template <class Other>
+  struct rebind_executor {
+    using other = WheelTimer<Other>;
+  };
+
+  explicit WheelTimer(const executor_type& executor)
+      : wheel_(WheelService::wheel_of(context_of(executor)).get()),
+        plain_context_(plain_context_of(executor)),
+        executor_(executor) {}
+  WheelTimer(const executor_type& executor, AnyTimePoint time) : WheelTimer(executor) { expires_at(time); }
+  WheelTimer(const executor_type& executor, Duration span) : WheelTimer(executor) { expires_after(span); }
+
+  template <class Context>
+    requires is_context<Context>
+  explicit WheelTimer(Context& context) : WheelTimer(executor_type(context.get_executor())) {}
+
+  template <class Context>
+    requires is_context<Context>
+  WheelTimer(Context& context, AnyTimePoint time) : WheelTimer(executor_type(context.get_executor()), time) {}
+
+  template <class Context>
+    requires is_context<Context>
+  WheelTimer(Context& context, Duration span) : WheelTimer(executor_type(context.get_executor()), span) {}
+
+  // The waits move too. What is left behind is as a new timer on the same executor.
+  WheelTimer(WheelTimer&& other) noexcept : WheelTimer(other, other.executor_) {}
+
+  template <std::convertible_to<IoExecutor> Other>
+  WheelTimer(WheelTimer<Other>&& other) : WheelTimer(other, executor_type(other.executor_)) {}
+
+  WheelTimer& operator=(WheelTimer&& other) noexcept {
+    if (this == &other) return *this;
+    cancel();
+    wheel_ = other.wheel_;
+    plain_context_ = other.plain_context_;
+    std::destroy_at(&executor_);  // not every executor can be assigned
+    std::construct_at(&executor_, other.executor_);
+    wheel_->move(other.node_, node_);
+    return *this;
+  }
+
+  ~WheelTimer() { cancel(); }
+
+  [[nodiscard]] const executor_type& get_executor() const noexcept { return executor_; }
+
+  // Each of these four returns how many waits it cancelled.
+  std::size_t cancel() noexcept { return wheel_->cancel(node_); }
+  std::size_t cancel_one() noexcept { return wheel_->cancel(node_, 1); }
+
+  std::size_t expires_at(AnyTimePoint time) noexcept {
+    const std::size_t count = wheel_->cancel_for_restart(node_);
+    node_.expiry = time.nanos();
+    return count;
+  }
+
+  std::size_t expires_after(Duration span) noexcept {
+    return expires_at(to_time_point(saturating_add(wheel_->now(), span.nanos())));
+  }
+
+  [[nodiscard]] time_point expiry() const noexcept { return to_time_point(node_.expiry); }
+
+  void wait() { wheel_->sleep_until(node_.expiry); }
+  void wait(ErrorCode& error) { without_error(error).wait(); }
+
+  template <class Token = typename net::default_completion_token<executor_type>::type>
+  auto async_wait(Token&& token = typename net::default_completion_token<executor_type>::type()) {
+    return net::async_initiate<Token, void(ErrorCode)>(Initiation{this}, token);
+  }
+
+  // Asio has deprecated the rest, but programs for its older releases use them.
+  std::size_t cancel(ErrorCode& error) noexcept { return without_error(error).cancel(); }
+  std::size_t cancel_one(ErrorCode& error) noexcept { return without_error(error).cancel_one(); }
+  [[nodiscard]] time_point expires_at() const noexcept { return expiry(); }
+  std::size_t expires_at(AnyTimePoint time, ErrorCode& error) noexcept {
+    return without_error(error).expires_at(time);
+  }
+  [[nodiscard]] duration expires_from_now() const noexcept {
+    return duration(saturating_sub(node_.expiry, wheel_->now()));
+  }
+  std::size_t expires_from_now(Duration span) noexcept { return expires_after(span); }
+  std::size_t expires_from_now(Duration span, ErrorCode& error) noexcept {
+    return without_error(error).expires_after(span);
+  }
+
+ private:
+  template <class>
+  friend class WheelTimer;
+
+  template <class Other>
+  WheelTimer(WheelTimer<Other>& other, const executor_type& executor) noexcept
+      : wheel_(other.wheel_), plain_context_(other.plain_context_), executor_(executor) {
+    wheel_->move(other.node_, node_);
+  }
+
+  static net::execution_context& context_of(const executor_type& executor) {
+    if constexpr (net::execution::is_executor<executor_type>::value) {
+      return net::query(executor, net::execution::context);
+    } else {
+      return executor.context();
+    }
+  }
+
+  WheelTimer& without_error(ErrorCode& error) noexcept {
+    error = ErrorCode();
+    return *this;
+  }
+
+  template <class Handler>
+  void start_wait(Handler& handler) {
+    // A handler that names no executor gives back the candidate, whichever that is.
+    constexpr bool has_own_executor =
+        !std::is_same_v<net::associated_executor_t<Handler, net::system_executor>, net::system_executor> ||
+        !std::is_same_v<net::associated_executor_t<Handler, executor_type>, executor_type>;
+    bool is_direct = plain_context_ != nullptr;
+    if constexpr (has_own_executor) {
+      is_direct =
+          is_direct && plain_context_of(net::get_associated_executor(handler, executor_)) == plain_context_;
+    }
+    if (is_direct) return Wait<Handler, DirectRoute>::start(*wheel_, node_, handler, *plain_context_);
+    using HandlerExecutor = net::associated_executor_t<Handler, executor_type>;
+    const HandlerExecutor of_handler = net::get_associated_executor(handler, executor_);
+    Wait<Handler, GeneralRoute<executor_type, HandlerExecutor>>::start(*wheel_, node_, handler, executor_,
+                                                                       of_handler);
+  }
+
+  AsioNode node_;
+  AsioWheel* wheel_;
+  net::io_context* plain_context_;
+  executor_type executor_;
+};

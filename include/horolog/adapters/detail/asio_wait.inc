@@ -1,0 +1,204 @@
+// One async_wait of an AsioTimer: its memory, its cancellation slot, and the way to its handler.
+// It is included once for each flavour of Asio, in a namespace that names `net` and `ErrorCode`.
+
+// Lends out room that a wait has set aside, so that posting its completion allocates nothing and cannot fail.
+template <class T>
+struct RoomAllocator {
+  using value_type = T;
+  static constexpr std::size_t room_size = 64;
+
+  explicit RoomAllocator(void* its_room) noexcept : room(its_room) {}
+  template <class Other>
+  RoomAllocator(const RoomAllocator<Other>& other) noexcept : room(other.room) {}
+
+  T* allocate(std::size_t count) {
+    return fits(count) ? static_cast<T*>(room) : std::allocator<T>().allocate(count);
+  }
+
+  void deallocate(T* memory, std::size_t count) noexcept {
+    if (!fits(count)) std::allocator<T>().deallocate(memory, count);
+  }
+
+  static constexpr bool fits(std::size_t count) noexcept {
+    return count * sizeof(T) <= room_size && alignof(T) <= alignof(void*);
+  }
+
+  bool operator==(const RoomAllocator&) const noexcept = default;
+
+  void* room;
+};
+
+// The way to a handler that runs on the io_context itself, as most do. The wheel's alarm keeps that running.
+class DirectRoute {
+ public:
+  explicit DirectRoute(net::io_context& context) noexcept : context_(context) {}
+
+  template <class Function>
+  void post(Function function) {
+    struct InRoom : Function {
+      using allocator_type = RoomAllocator<void>;
+      [[nodiscard]] allocator_type get_allocator() const noexcept { return allocator_type(room); }
+      void* room;
+    };
+    net::post(context_.get_executor(), InRoom{std::move(function), room_});
+  }
+
+  [[nodiscard]] auto take_last_leg() noexcept {
+    return [](auto call) { call(); };
+  }
+
+ private:
+  net::io_context& context_;
+  alignas(void*) unsigned char room_[RoomAllocator<char>::room_size];
+};
+
+// The way through the timer's executor to the handler's own, which is kept from running out of work.
+template <class IoExecutor, class HandlerExecutor>
+class GeneralRoute {
+ public:
+  GeneralRoute(const IoExecutor& io, const HandlerExecutor& of_handler) : io_(io), work_(of_handler) {}
+
+  // From a copy, because another thread may end the wait before the call has returned.
+  template <class Function>
+  void post(Function function) {
+    const IoExecutor io = std::move(io_);
+    net::post(io, std::move(function));
+  }
+
+  [[nodiscard]] auto take_last_leg() noexcept {
+    return [work = std::move(work_)](auto call) { net::dispatch(work.get_executor(), std::move(call)); };
+  }
+
+ private:
+  IoExecutor io_;
+  net::executor_work_guard<HandlerExecutor> work_;
+};
+
+// A handler with its argument.
+template <class Handler>
+struct Call {
+  using allocator_type = net::associated_allocator_t<Handler>;
+
+  [[nodiscard]] allocator_type get_allocator() const noexcept {
+    return net::get_associated_allocator(handler);
+  }
+  void operator()() { std::move(handler)(static_cast<const ErrorCode&>(error)); }
+
+  Handler handler;
+  ErrorCode error;
+};
+
+#if HOROLOG_ASIO_VERSION >= 101900
+// What a wait puts in its handler's cancellation slot. That may outlive the context, but not the link.
+class Canceller : public AsioCancelLink {
+ public:
+  explicit Canceller(AsioWheel& wheel) noexcept : wheel_(wheel) {}
+
+  ~Canceller() {
+    if (is_linked()) wheel_.unlink(*this);
+  }
+
+  void operator()(net::cancellation_type type) noexcept {
+    using enum net::cancellation_type;
+    if ((type & (terminal | partial | total)) != none && is_linked()) wheel_.cancel(*this);
+  }
+
+ private:
+  [[nodiscard]] bool is_linked() const noexcept { return wait.load(std::memory_order_acquire) != nullptr; }
+
+  AsioWheel& wheel_;
+};
+
+AsioCancelLink* link_cancellation_slot(const auto& handler, AsioWheel& wheel) {
+  auto slot = net::get_associated_cancellation_slot(handler);
+  return slot.is_connected() ? &slot.template emplace<Canceller>(wheel) : nullptr;
+}
+#else
+AsioCancelLink* link_cancellation_slot(const auto& /*handler*/, AsioWheel& /*wheel*/) { return nullptr; }
+#endif
+
+template <class Handler, class Route>
+class Wait final : public AsioWait {
+ public:
+  template <class... RouteArguments>
+  static void start(AsioWheel& wheel, AsioNode& node, Handler& handler, RouteArguments&&... route) {
+    AsioCancelLink* const cancel_link = link_cancellation_slot(handler, wheel);
+    Memory memory(handler);
+    Wait* const made = ::new (memory.get()) Wait(wheel, handler, route...);
+    memory.release();
+    Owner owner(made);
+    wheel.add(node, *made, cancel_link);
+    static_cast<void>(owner.release());
+  }
+
+ private:
+  using Allocator =
+      typename std::allocator_traits<net::associated_allocator_t<Handler>>::template rebind_alloc<Wait>;
+
+  // The room for a wait, from its handler's allocator. A handler may own that allocator's memory, so it must
+  // outlive this.
+  class Memory {
+   public:
+    explicit Memory(const Handler& handler, Wait* adopted = nullptr)
+        : allocator_(net::get_associated_allocator(handler)),
+          room_(adopted != nullptr ? adopted : std::allocator_traits<Allocator>::allocate(allocator_, 1)) {}
+    Memory(const Memory&) = delete;
+    Memory& operator=(const Memory&) = delete;
+
+    ~Memory() {
+      if (room_ != nullptr) std::allocator_traits<Allocator>::deallocate(allocator_, room_, 1);
+    }
+
+    [[nodiscard]] void* get() const noexcept { return room_; }
+    void release() noexcept { room_ = nullptr; }
+
+   private:
+    Allocator allocator_;
+    Wait* room_;
+  };
+
+  struct Discard {
+    void operator()(Wait* wait) const noexcept { wait->discard(); }
+  };
+  using Owner = std::unique_ptr<Wait, Discard>;
+
+  // What is posted. If the context is destroyed first, it drops the handler.
+  struct Completion {
+    void operator()() { wait.release()->deliver(outcome); }
+
+    Owner wait;
+    Outcome outcome;
+  };
+
+  template <class... RouteArguments>
+  Wait(AsioWheel& wheel, Handler& handler, RouteArguments&... route)
+      : wheel_(wheel), route_(route...), handler_(std::move(handler)) {}
+  ~Wait() = default;
+
+  // NOLINTNEXTLINE(bugprone-exception-escape): a cancel cannot fail, so without memory the program ends
+  void complete(Outcome outcome) noexcept override { route_.post(Completion{Owner(this), outcome}); }
+
+  void discard() noexcept override {
+    const Handler handler = std::move(handler_);
+    destroy(handler);
+  }
+
+  // Asio's rule is that the memory goes back before the handler is called, so that it can use that again.
+  void deliver(Outcome outcome) {
+    if (outcome == Outcome::cancelled_last) wheel_.rest_if_idle();
+    const auto last_leg = route_.take_last_leg();
+    Call<Handler> call{std::move(handler_), {}};
+    if (outcome != Outcome::expired) call.error = net::error::operation_aborted;
+    destroy(call.handler);
+    last_leg(std::move(call));
+  }
+
+  void destroy(const Handler& moved_out) noexcept {
+    const Memory memory(moved_out, this);
+    this->~Wait();
+  }
+
+  AsioWheel& wheel_;
+  Route route_;
+  Handler handler_;
+};
