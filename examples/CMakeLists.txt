@@ -32,10 +32,19 @@ if(TARGET horolog-cron)
 endif()
 
 horolog_add_example(coroutine)
+horolog_add_example(coroutine_select)
 horolog_add_example(deadline)
 horolog_add_example(debounce)
+horolog_add_example(expiring_cache)
 horolog_add_example(game_loop)
 horolog_add_example(retry)
+
+if(TARGET hosts::asio)
+  horolog_add_example_library(asio-server asio_server/server.cpp)
+  target_link_libraries(asio-server PUBLIC hosts::asio)
+  horolog_add_program(example-asio_server SOURCES asio_server/main.cpp LIBRARIES asio-server)
+  add_test(NAME "example: asio_server" COMMAND example-asio_server)
+endif()
 
 # Each of these is named after the host that it needs.
 foreach(name asio_idle_timeout glib_embedding libevent_request_timeout uv_heartbeat)

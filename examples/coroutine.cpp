@@ -1,26 +1,12 @@
 // A coroutine that reconnects with backoff, then sends heartbeats until it is told to stop.
 
-#include <coroutine>
 #include <cstdio>
-#include <exception>
 #include <stop_token>
 
-#include <horolog/coro.hpp>
-#include <horolog/loop.hpp>
-#include <horolog/patterns/backoff.hpp>
+#include <horolog/horolog.hpp>
 
 using namespace std::chrono_literals;
-
-// horolog has no task type. This is the least that will do; any other works as well.
-struct Task {
-  struct promise_type {
-    Task get_return_object() { return {}; }
-    std::suspend_never initial_suspend() { return {}; }
-    std::suspend_never final_suspend() noexcept { return {}; }
-    void return_void() {}
-    void unhandled_exception() { std::terminate(); }
-  };
-};
+namespace coro = horolog::coro;
 
 // Refuses two connections, and hangs up after three pings.
 struct Peer {
@@ -35,13 +21,10 @@ struct Peer {
   std::stop_source hang_up;
 };
 
-Task keep_in_touch(horolog::Scheduler& scheduler, Peer& peer, std::stop_token stop) {
-  horolog::BackoffDelays delays({.first = 5ms, .attempts = 5});
-  while (!peer.connect()) {
-    const auto delay = delays.next();
-    if (!delay) co_return;
-    if (!co_await horolog::sleep(scheduler, *delay, stop)) co_return;
-  }
+coro::Task<> keep_in_touch(horolog::Scheduler& scheduler, Peer& peer, std::stop_token stop) {
+  const bool connected =
+      co_await coro::retry(scheduler, {.first = 5ms}, [&] { return peer.connect(); }, stop);
+  if (!connected) co_return;
 
   horolog::AsyncTicker heartbeat(scheduler, 10ms);
   while (co_await heartbeat.next(stop)) peer.ping();
@@ -50,7 +33,7 @@ Task keep_in_touch(horolog::Scheduler& scheduler, Peer& peer, std::stop_token st
 int main() {
   horolog::Loop loop;
   Peer peer;
-  keep_in_touch(loop, peer, peer.hang_up.get_token());
+  coro::spawn(loop, keep_in_touch(loop, peer, peer.hang_up.get_token()));
   loop.run();
 
   std::printf("%d connects, %d pings\n", peer.connects, peer.pings);

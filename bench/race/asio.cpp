@@ -5,15 +5,17 @@
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 
+#include <horolog/adapters/asio.hpp>
+
 #include "race/workloads.hpp"
 
 namespace bench {
 namespace {
 
-template <int concurrency_hint>
+template <int concurrency_hint, class AsioTimer>
 struct Asio {
-  struct Timer : asio::steady_timer {
-    explicit Timer(Asio& owner) : asio::steady_timer(owner.context) {}
+  struct Timer : AsioTimer {
+    explicit Timer(Asio& owner) : AsioTimer(owner.context) {}
   };
 
   void start(Timer& timer, Ns delay) {
@@ -30,7 +32,10 @@ struct Asio {
   asio::executor_work_guard<asio::io_context::executor_type> work_guard{context.get_executor()};
 };
 
-struct Loop : Asio<1> {
+template <class AsioTimer>
+struct Loop : Asio<1, AsioTimer> {
+  using Asio<1, AsioTimer>::context;
+
   void turn(auto work) {
     asio::post(context, work);
     context.poll();
@@ -45,7 +50,7 @@ struct Loop : Asio<1> {
   }
 };
 
-struct Threaded : Asio<ASIO_CONCURRENCY_HINT_DEFAULT> {
+struct Threaded : Asio<ASIO_CONCURRENCY_HINT_DEFAULT, asio::steady_timer> {
   ~Threaded() { context.stop(); }
 
   void flush() {
@@ -61,7 +66,8 @@ struct Threaded : Asio<ASIO_CONCURRENCY_HINT_DEFAULT> {
 }  // namespace
 
 bool serve_any_variant(const Request& request) {
-  return serve<Loop>(request, "asio") || serve<Threaded>(request, "asio-thread");
+  return serve<Loop<asio::steady_timer>>(request, "asio") ||
+         serve<Loop<horolog::AsioTimer>>(request, "asio-horolog") || serve<Threaded>(request, "asio-thread");
 }
 
 }  // namespace bench

@@ -114,6 +114,16 @@ TABLES = [
         Row("message ready", "horolog", ("go",), ("select", 1, 1)),
         Row("buffered channel", "horolog", ("go",), ("select", 128, 2)),
         Row("rendezvous", "horolog", ("go",), ("select", 0, 2)),
+        Row("buffered channel, coroutines", "horolog-coroutines", ("go",), ("select", 128, 2)),
+        Row("rendezvous, coroutines", "horolog-coroutines", ("go",), ("select", 0, 2), 2),
+    ]),
+    Table("asio", "AsioTimer in place of steady_timer, by the number of timers", [
+        Row(f"{title}, {size}", "asio-horolog", ("asio",), (workload, n), target if has_target else None)
+        for title, workload, has_target in (("restart, later", "restart-later", True),
+                                            ("restart, at random", "restart-random", True),
+                                            ("start and stop", "start-stop", False),
+                                            ("a server's idle timeout", "served-idle", False))
+        for n, size, target in ((1000, "1k", 1), (100_000, "100k", 2))
     ]),
     Table("lateness", "Lateness of a lone timer; mixed delays are from 50 µs to 6.4 ms", [
         Row("200 µs, Loop", "horolog", PRECISE, FIXED, 3, LATENESS),
