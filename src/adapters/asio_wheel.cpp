@@ -7,7 +7,18 @@
 
 namespace horolog::detail {
 
+namespace {
+
 using Outcome = AsioWait::Outcome;
+
+// Among many timers a wait is seldom in the cache, and it can load while the clock is read. The range takes in
+// the headers on both sides, which freeing it will read.
+void prefetch(const AsioWait* wait) noexcept {
+  if (wait == nullptr) return;
+  for (const int offset : {-8, 56, 120}) __builtin_prefetch(reinterpret_cast<const char*>(wait) + offset, 1);
+}
+
+}  // namespace
 
 // The waits that a call has taken. It is declared before the lock, and so completes them after unlocking.
 class AsioWheel::Batch {
@@ -17,7 +28,10 @@ class AsioWheel::Batch {
   Batch& operator=(const Batch&) = delete;
 
   ~Batch() {
-    while (AsioWait* const wait = waits.pop_front()) wait->complete(outcome);
+    while (AsioWait* const wait = waits.pop_front()) {
+      wait->outcome = outcome;
+      wait->complete();
+    }
   }
 
   List<AsioWait> waits;
@@ -61,7 +75,7 @@ void AsioWheel::add(AsioNode& node, AsioWait& wait, AsioCancelLink* cancel_link)
     lock.unlock();
     return wait.discard();
   }
-  node.may_be_queued = true;
+  node.latest_wait = &wait;
   wheel_->schedule(node, node.expiry);
   const Nanos needed_at = earlier_of(node.expiry, wheel_->next_chore());
   if (!alarm_time_ || needed_at < *alarm_time_) set_alarm(needed_at);
@@ -85,8 +99,14 @@ void AsioWheel::take(AsioNode& node, std::size_t most, Batch& batch) noexcept {
   for (; most != 0 && !node.waits.empty(); --most) take(node.waits.front(), batch);
 }
 
-std::size_t AsioWheel::cancel_for_restart(AsioNode& node) noexcept {
-  if (!node.may_be_queued) return 0;
+std::size_t AsioWheel::expire_after(AsioNode& node, Nanos span) noexcept {
+  prefetch(node.latest_wait);
+  return expire_at(node, saturating_add(now(), span));
+}
+
+std::size_t AsioWheel::expire_at(AsioNode& node, Nanos time) noexcept {
+  node.expiry = time;
+  if (node.latest_wait == nullptr) return 0;
   Batch batch(Outcome::cancelled);
   const std::lock_guard lock(mutex_);
   take(node, SIZE_MAX, batch);
@@ -94,12 +114,14 @@ std::size_t AsioWheel::cancel_for_restart(AsioNode& node) noexcept {
 }
 
 std::size_t AsioWheel::cancel(AsioNode& node, std::size_t most) noexcept {
-  if (!node.may_be_queued) return 0;
+  if (node.latest_wait == nullptr) return 0;
   Batch batch(Outcome::cancelled);
   const std::lock_guard lock(mutex_);
   take(node, most, batch);
-  node.may_be_queued = !node.waits.empty();
-  if (!node.may_be_queued) wheel_->remove(node);
+  if (node.waits.empty()) {
+    wheel_->remove(node);
+    node.latest_wait = nullptr;
+  }
   return batch.size;
 }
 
@@ -120,13 +142,13 @@ void AsioWheel::unlink(AsioCancelLink& link) noexcept {
 
 void AsioWheel::move(AsioNode& from, AsioNode& to) noexcept {
   to.expiry = std::exchange(from.expiry, 0);
-  if (!std::exchange(from.may_be_queued, false)) return;
+  if (std::exchange(from.latest_wait, nullptr) == nullptr) return;
   const std::lock_guard lock(mutex_);
   wheel_->remove(from);
   if (from.waits.empty()) return;
   for (AsioWait& wait : from.waits) wait.node = &to;
   to.waits.append(from.waits);
-  to.may_be_queued = true;
+  to.latest_wait = &to.waits.front();
   wheel_->schedule(to, from.deadline());
 }
 

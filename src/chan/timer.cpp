@@ -4,17 +4,16 @@
 
 #include <horolog/sched/timeline.hpp>
 
-namespace horolog::chan {
-namespace detail {
+namespace horolog::chan::detail {
 
-TimeSource::TimeSource(Timeline& timeline, bool periodic) noexcept
-    : timeline_(timeline.weak_from_this().lock()), periodic_(periodic) {}
+// NOLINTNEXTLINE(bugprone-exception-escape): a scheduler's timeline is always shared
+TimeSource::TimeSource(Timeline& timeline, Nanos first, std::optional<Nanos> period) noexcept
+    : timeline_(timeline),
+      keeps_timeline_(timeline.shared_from_this()),
+      periodic_(period.has_value()),
+      next_(Cadence{.due = first, .period = period.value_or(1)}) {}
 
-Nanos TimeSource::after(Duration delay) const noexcept {
-  return deadline_after(timeline_->now(), delay.nanos());
-}
-
-bool TimeSource::is_armed() const noexcept { return next_ && !timeline_->ended(); }
+bool TimeSource::is_armed() const noexcept { return next_ && !timeline_.ended(); }
 
 bool TimeSource::arm(std::optional<Cadence> next) noexcept {
   const std::lock_guard guard(lock_);
@@ -54,10 +53,4 @@ bool TimeSource::Receive::try_commit() noexcept {
   return true;
 }
 
-}  // namespace detail
-
-Timer::Timer(Duration delay) : TimeSource(default_timeline(), false) { reset(delay); }
-
-Ticker::Ticker(Duration period) : TimeSource(default_timeline(), true) { reset(period); }
-
-}  // namespace horolog::chan
+}  // namespace horolog::chan::detail

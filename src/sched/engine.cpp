@@ -118,13 +118,15 @@ bool Engine::start_unless(const std::atomic<bool>& interrupted, Entry& entry, Na
   return true;
 }
 
+// A Loop's own callback needs no inbox.
 void Engine::interrupt(InboxItem& item) noexcept {
-  if (has_many_threads_) {
+  if (has_many_threads_ || firing.is_driven_by_this_thread()) {
     const Guard guard(*this);
-    if (!closed() && item.entry.queued())
-      arm(item.entry, earlier_of(item.entry.deadline(), queue.clock.now()));
+    if (closed() || !item.entry.queued()) return;
+    arm(item.entry, earlier_of(item.entry.deadline(), has_many_threads_ ? queue.clock.now() : queue.turn_time));
   } else {
     const std::lock_guard lock(mutex);
+    item.was_submitted = true;
     if (driver != nullptr) driver->submit(item);
   }
 }

@@ -125,7 +125,7 @@ std::optional<std::chrono::nanoseconds> WallTimer::remaining() const noexcept {
 
 InterruptibleTimer::~InterruptibleTimer() {
   Engine& engine = Engine::of(entry_);
-  if (interrupted()) {
+  if (inbox_item_.was_submitted) {
     const std::lock_guard lock(engine.mutex);
     inbox_item_.unlist();
   }

@@ -31,6 +31,7 @@ class HOROLOG_EXPORT TimeSource : Source {
   // Takes over from a temporary, which no thread can be waiting on.
   TimeSource(TimeSource&& temporary) noexcept
       : timeline_(temporary.timeline_),
+        keeps_timeline_(std::move(temporary.keeps_timeline_)),
         periodic_(temporary.periodic_),
         next_(std::exchange(temporary.next_, {})) {}
 
@@ -42,7 +43,7 @@ class HOROLOG_EXPORT TimeSource : Source {
     explicit Receive(TimeSource& timer, bool is_shared = true) noexcept : timer_(timer) {
       purpose = "a receive from a timer";
       source = is_shared ? &timer : nullptr;
-      timeline = timer.timeline_.get();
+      timeline = &timer.timeline_;
     }
 
     bool try_commit() noexcept final;
@@ -56,15 +57,20 @@ class HOROLOG_EXPORT TimeSource : Source {
   };
 
  protected:
-  TimeSource(Timeline& timeline, bool periodic) noexcept;
+  // With a period it ticks, and otherwise it fires once.
+  TimeSource(Timeline& timeline, Nanos first, std::optional<Nanos> period = std::nullopt) noexcept;
 
-  [[nodiscard]] Nanos after(Duration delay) const noexcept;
+  [[nodiscard]] static Nanos after(const Timeline& clock, Duration delay) noexcept {
+    return deadline_after(clock.now(), delay.nanos());
+  }
+  [[nodiscard]] Nanos after(Duration delay) const noexcept { return after(timeline_, delay); }
   bool arm(std::optional<Cadence> next) noexcept;
 
  private:
   [[nodiscard]] bool is_armed() const noexcept;
 
-  const std::shared_ptr<Timeline> timeline_;
+  Timeline& timeline_;
+  std::shared_ptr<Timeline> keeps_timeline_;
   const bool periodic_;
   std::optional<Cadence> next_;  // guarded by lock_
   List<Receive> receivers_;      // guarded by lock_
@@ -75,30 +81,33 @@ class HOROLOG_EXPORT TimeSource : Source {
 // receive(), try_receive() and stop() come from the base.
 class HOROLOG_EXPORT Timer : public detail::TimeSource {
  public:
-  Timer(Scheduler& scheduler, Duration delay) noexcept : TimeSource(scheduler.timeline(), false) {
-    reset(delay);
-  }
-  Timer(Scheduler& scheduler, AnyTimePoint deadline) noexcept : TimeSource(scheduler.timeline(), false) {
-    reset_at(deadline);
-  }
-  explicit Timer(Duration delay);
+  Timer(Scheduler& scheduler, Duration delay) noexcept : Timer(scheduler.timeline(), delay) {}
+  Timer(Scheduler& scheduler, AnyTimePoint deadline) noexcept
+      : TimeSource(scheduler.timeline(), deadline.nanos()) {}
+  explicit Timer(Duration delay) : Timer(default_timeline(), delay) {}
   Timer(Timer&&) = delete;
 
   // True if a value was still to come or unread. That value is gone.
   bool reset(Duration delay) noexcept { return arm(Cadence{.due = after(delay)}); }
   bool reset_at(AnyTimePoint deadline) noexcept { return arm(Cadence{.due = deadline.nanos()}); }
+
+ private:
+  Timer(Timeline& clock, Duration delay) noexcept : TimeSource(clock, after(clock, delay)) {}
 };
 
 // For a slow reader it keeps the oldest tick and drops the rest. Later ticks keep their phase.
 class HOROLOG_EXPORT Ticker : public detail::TimeSource {
  public:
   // A period that is not positive throws std::invalid_argument.
-  Ticker(Scheduler& scheduler, Duration period) : TimeSource(scheduler.timeline(), true) { reset(period); }
-  explicit Ticker(Duration period);
+  Ticker(Scheduler& scheduler, Duration period) : Ticker(scheduler.timeline(), period) {}
+  explicit Ticker(Duration period) : Ticker(default_timeline(), period) {}
   Ticker(Ticker&&) = delete;
 
   // The next tick is one period from now. True if it was ticking.
   bool reset(Duration period) { return arm(Cadence{.due = after(period), .period = checked_period(period)}); }
+
+ private:
+  Ticker(Timeline& clock, Duration period) : TimeSource(clock, after(clock, period), checked_period(period)) {}
 };
 
 // A Timer for one use. It leaves nothing behind, so it is fine inside a loop.

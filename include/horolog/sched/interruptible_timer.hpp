@@ -18,6 +18,7 @@ struct InboxItem : ListItem {
   explicit InboxItem(Entry& about) noexcept : entry(about) {}
 
   Entry& entry;
+  bool was_submitted = false;  // if so, it may still be in the inbox
 };
 
 }  // namespace detail

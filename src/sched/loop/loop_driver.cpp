@@ -93,7 +93,7 @@ std::size_t LoopDriver::run(Until until, Nanos end) {
     if (until != Until::stopped && !engine_->has_referenced_timers() && !inbox_.has_work()) return ran;
 
     const Nanos deadline = earlier_of(prepare_to_sleep(*engine_, *sleeper_), end);
-    if (!inbox_.has_work() && deadline > engine_->timeline().now()) {
+    if (deadline > engine_->queue.turn_time && !inbox_.has_work() && deadline > engine_->timeline().now()) {
       sleeper_->wait_until(deadline);
       ++engine_->stats.wakeups;
     }

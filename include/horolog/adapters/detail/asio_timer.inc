@@ -90,16 +90,8 @@ class WheelTimer {
   // Each of these four returns how many waits it cancelled.
   std::size_t cancel() noexcept { return wheel_->cancel(node_); }
   std::size_t cancel_one() noexcept { return wheel_->cancel(node_, 1); }
-
-  std::size_t expires_at(AnyTimePoint time) noexcept {
-    const std::size_t count = wheel_->cancel_for_restart(node_);
-    node_.expiry = time.nanos();
-    return count;
-  }
-
-  std::size_t expires_after(Duration span) noexcept {
-    return expires_at(to_time_point(saturating_add(wheel_->now(), span.nanos())));
-  }
+  std::size_t expires_at(AnyTimePoint time) noexcept { return wheel_->expire_at(node_, time.nanos()); }
+  std::size_t expires_after(Duration span) noexcept { return wheel_->expire_after(node_, span.nanos()); }
 
   [[nodiscard]] time_point expiry() const noexcept { return to_time_point(node_.expiry); }
 

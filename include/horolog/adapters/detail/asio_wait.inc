@@ -5,7 +5,7 @@
 template <class T>
 struct RoomAllocator {
   using value_type = T;
-  static constexpr std::size_t room_size = 64;
+  static constexpr std::size_t room_size = 48;
 
   explicit RoomAllocator(void* its_room) noexcept : room(its_room) {}
   template <class Other>
@@ -164,10 +164,9 @@ class Wait final : public AsioWait {
 
   // What is posted. If the context is destroyed first, it drops the handler.
   struct Completion {
-    void operator()() { wait.release()->deliver(outcome); }
+    void operator()() { wait.release()->deliver(); }
 
     Owner wait;
-    Outcome outcome;
   };
 
   template <class... RouteArguments>
@@ -176,7 +175,7 @@ class Wait final : public AsioWait {
   ~Wait() = default;
 
   // NOLINTNEXTLINE(bugprone-exception-escape): a cancel cannot fail, so without memory the program ends
-  void complete(Outcome outcome) noexcept override { route_.post(Completion{Owner(this), outcome}); }
+  void complete() noexcept override { route_.post(Completion{Owner(this)}); }
 
   void discard() noexcept override {
     const Handler handler = std::move(handler_);
@@ -184,7 +183,7 @@ class Wait final : public AsioWait {
   }
 
   // Asio's rule is that the memory goes back before the handler is called, so that it can use that again.
-  void deliver(Outcome outcome) {
+  void deliver() {
     if (outcome == Outcome::cancelled_last) wheel_.rest_if_idle();
     const auto last_leg = route_.take_last_leg();
     Call<Handler> call{std::move(handler_), {}};

@@ -24,7 +24,7 @@ class AsioWait;
 struct AsioNode : queue::Node {
   List<AsioWait> waits;
   Nanos expiry = 0;
-  bool may_be_queued = false;
+  const AsioWait* latest_wait = nullptr;  // it may be gone; null only if the node is not queued
 };
 
 // How a cancellation slot finds its wait. Whichever of the two ends first breaks the link, under the lock.
@@ -42,9 +42,10 @@ class AsioWait : public ListItem {
   };
 
   // Each of these takes over the wait. The first has the context call the handler, and the second drops it.
-  virtual void complete(Outcome outcome) noexcept = 0;
+  virtual void complete() noexcept = 0;
   virtual void discard() noexcept = 0;
 
+  Outcome outcome = Outcome::expired;
   AsioNode* node = nullptr;
   AsioCancelLink* cancel_link = nullptr;
 
@@ -72,9 +73,10 @@ class HOROLOG_EXPORT AsioWheel {
   // It takes over the wait, unless it throws.
   void add(AsioNode& node, AsioWait& wait, AsioCancelLink* cancel_link);
 
-  // Each returns how many waits it cancelled. The first leaves the node where it is, because moving a node to
-  // a later time costs less than removing it and adding it again.
-  std::size_t cancel_for_restart(AsioNode& node) noexcept;
+  // Each returns how many waits it cancelled. The first two leave the node where it is, because moving it at
+  // the next add() costs less than removing it now.
+  std::size_t expire_at(AsioNode& node, Nanos time) noexcept;
+  std::size_t expire_after(AsioNode& node, Nanos span) noexcept;
   std::size_t cancel(AsioNode& node, std::size_t most = SIZE_MAX) noexcept;
 
   void cancel(AsioCancelLink& link) noexcept;
