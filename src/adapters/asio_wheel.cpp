@@ -11,8 +11,8 @@ namespace {
 
 using Outcome = AsioWait::Outcome;
 
-// Among many timers a wait is seldom in the cache, and it can load while the clock is read. The range takes in
-// the headers on both sides, which freeing it will read.
+// Among many timers a wait is seldom in the cache, and it can load while the clock is read. The range takes
+// in the headers on both sides, which freeing it will read.
 void prefetch(const AsioWait* wait) noexcept {
   if (wait == nullptr) return;
   for (const int offset : {-8, 56, 120}) __builtin_prefetch(reinterpret_cast<const char*>(wait) + offset, 1);

@@ -22,7 +22,7 @@ AsyncSelection::~AsyncSelection() {
 }
 
 bool AsyncSelection::begin(std::coroutine_handle<> coroutine) noexcept {
-  resumption_ = horolog::detail::Resumption(coroutine);
+  resumption_.suspend(coroutine);
   const bool must_yield = !horolog::detail::spend_await_budget();
   lock();
   return wait_unless_ready(must_yield);

@@ -8,20 +8,12 @@
 namespace horolog::chan::detail {
 namespace {
 
-void shuffle(std::span<Case*> cases) noexcept {
-  using namespace horolog::detail;
-  for (std::size_t left = cases.size(); left > 1; --left) {
-    std::swap(cases[left - 1], cases[choose_below(left, thread_random())]);
-  }
-}
-
 bool has_source(const Case& one) noexcept { return one.source != nullptr && !one.source_is_gone; }
 
 }  // namespace
 
 Selection::Selection(std::span<Case*> cases, std::span<Mutex*> room, Preference preference) noexcept
-    : cases_(cases), room_(room) {
-  if (preference != Preference::as_written) shuffle(cases.subspan(preference == Preference::fair ? 0 : 1));
+    : cases_(cases), room_(room), preference_(preference) {
   for (Case* const each : cases_) {
     each->selection = this;
     each->committed_by_partner = false;
@@ -46,9 +38,17 @@ void Selection::unlock() noexcept {
   for (Mutex* const each : room_.first(lock_count_)) each->unlock();
 }
 
+// It shuffles as it goes, so that most looks draw one number, or none.
 Case* Selection::commit_a_ready_one() {
+  using namespace horolog::detail;
+  const std::size_t fixed = preference_ == Preference::as_written ? cases_.size()
+                            : preference_ == Preference::fair     ? 0
+                                                                  : 1;
   Case* fallback = nullptr;
-  for (Case* const each : cases_) {
+  for (std::size_t at = 0; at < cases_.size(); ++at) {
+    const std::size_t left = cases_.size() - at;
+    if (at >= fixed && left > 1) std::swap(cases_[at], cases_[at + choose_below(left, thread_random())]);
+    Case* const each = cases_[at];
     if (each->source_is_gone ? each->try_commit_without_source() : each->try_commit()) return each;
     if (each->is_fallback) fallback = each;
   }

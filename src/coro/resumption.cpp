@@ -27,8 +27,10 @@ struct Resuming {
 
 }  // namespace
 
-Resumption::Resumption(std::coroutine_handle<> coroutine) noexcept
-    : Resumption(coroutine, Resuming::innermost != nullptr ? Resuming::innermost->task : TaskId()) {}
+void Resumption::suspend(std::coroutine_handle<> coroutine) noexcept {
+  coroutine_ = coroutine;
+  task_ = Resuming::innermost != nullptr ? Resuming::innermost->task : TaskId();
+}
 
 // The exit ends the timeouts of Runtime::global(), and a task goes no further than the one that owns it.
 void Resumption::resume(Scheduler& scheduler) const {

@@ -5,7 +5,7 @@ namespace horolog::detail {
 // The stop callback comes first, because starting the timer must be the last touch of the frame.
 bool Suspension::begin(std::coroutine_handle<> coroutine, Nanos deadline) {
   end();
-  resumption_ = Resumption(coroutine);
+  resumption_.suspend(coroutine);
   deadline_ = deadline;
   InterruptibleTimer& timer = timer_.emplace(scheduler_, [this] {
     // The timer may have come for a token's time, and that token's Deadline may be gone.

@@ -64,6 +64,15 @@ void Wheel::prepare_to_stage(Node& node) noexcept {
   }
 }
 
+void Wheel::schedule_due(Node& node, Nanos deadline) noexcept {
+  remove(node);
+  file_any_staged();
+  node.set_deadline(deadline);
+  node.tag_ = sequence_.issue();
+  add_to_heap(node);
+  ++size_;
+}
+
 // Often the staged nodes are all of one kind: those whose slots still come up in time, and that stay there,
 // or new nodes. Each of these has a tight loop, and the rest is left to the general one.
 void Wheel::file_staged() noexcept {

@@ -118,12 +118,14 @@ bool Engine::start_unless(const std::atomic<bool>& interrupted, Entry& entry, Na
   return true;
 }
 
-// A Loop's own callback needs no inbox.
 void Engine::interrupt(InboxItem& item) noexcept {
-  if (has_many_threads_ || firing.is_driven_by_this_thread()) {
+  if (has_many_threads_) {
     const Guard guard(*this);
-    if (closed() || !item.entry.queued()) return;
-    arm(item.entry, earlier_of(item.entry.deadline(), has_many_threads_ ? queue.clock.now() : queue.turn_time));
+    if (!closed() && item.entry.queued())
+      arm(item.entry, earlier_of(item.entry.deadline(), queue.clock.now()));
+  } else if (firing.is_driven_by_this_thread()) {  // a Loop's own callback needs no inbox
+    if (item.entry.deadline() > queue.turn_time && item.entry.queued())
+      queue.wheel.schedule_due(item.entry, queue.turn_time);
   } else {
     const std::lock_guard lock(mutex);
     item.was_submitted = true;

@@ -35,6 +35,15 @@ class Twins {
     item.in_model = model_.emplace(deadline, &item);
   }
 
+  void schedule_due(std::size_t index, Nanos deadline) {
+    if constexpr (std::is_same_v<Queue, Wheel>) {
+      Item& item = items_[index];
+      forget(item);
+      queue_->schedule_due(item, deadline);
+      item.in_model = model_.emplace(deadline, &item);
+    }
+  }
+
   void remove(std::size_t index) { REQUIRE(queue_->remove(items_[index]) == forget(items_[index])); }
 
   bool pop_due(Nanos now) {
@@ -102,6 +111,7 @@ void agree_with_model(std::uint64_t seed, Nanos now) {
       case 1: twins.remove(index); break;
       case 2: twins.schedule(index, never); break;
       case 3: twins.schedule(index, saturating_sub(now, static_cast<Nanos>(random() % 1000))); break;
+      case 6: twins.schedule_due(index, now); break;
       case 4:
       case 5: twins.schedule(index, latest); break;
       default: twins.schedule(index, latest = awkward_time(random, now, widest));

@@ -29,6 +29,7 @@
 #include <horolog/chan/channel.hpp>
 #include <horolog/chan/detail/awaiter.hpp>
 #include <horolog/chan/timer.hpp>
+#include <horolog/coro/detail/temporaries.hpp>
 #include <horolog/deadline_token.hpp>
 
 namespace horolog::chan {
@@ -47,9 +48,30 @@ void call_with_this_or_nothing(Handler& handler, Argument argument) {
   }
 }
 
+// Marks a handler that only a blocking select may take.
 template <class Handler>
-std::decay_t<Handler> checked(Handler&& handler) {
-  return horolog::detail::checked_callback(std::forward<Handler>(handler));
+struct NotForCoAwait : Handler {
+  explicit NotForCoAwait(Handler&& handler) : Handler(std::move(handler)) {}
+};
+
+template <class Type>
+inline constexpr bool is_marked = false;
+template <class Handler>
+inline constexpr bool is_marked<NotForCoAwait<Handler>> = true;
+
+template <class AnyCase>
+inline constexpr bool is_not_for_co_await = false;
+template <template <class...> class AnyCase, class... Parts>
+inline constexpr bool is_not_for_co_await<AnyCase<Parts...>> = (is_marked<Parts> || ...);
+
+// How a case keeps its handler.
+template <class Handler>
+using Stored = std::conditional_t<horolog::detail::SpoiltByCoAwait<Handler>, NotForCoAwait<Handler>,
+                                  std::decay_t<Handler>>;
+
+template <class Handler>
+Stored<Handler> checked(Handler&& handler) {
+  return Stored<Handler>(horolog::detail::checked_callback(std::forward<Handler>(handler)));
 }
 
 }  // namespace detail
@@ -136,7 +158,7 @@ class FallbackCase final : public detail::Case {
 
 // Ready when there is a value, or when the channel is closed and drained: the handler then gets an empty one.
 template <class T, CallableWith<std::optional<T>> Handler>
-[[nodiscard]] ReceiveCase<T, std::decay_t<Handler>> on(Channel<T>& channel, Handler&& handler) {
+[[nodiscard]] ReceiveCase<T, detail::Stored<Handler>> on(Channel<T>& channel, Handler&& handler) {
   return {channel, detail::checked(std::forward<Handler>(handler))};
 }
 
@@ -158,13 +180,13 @@ template <class Source, class Handler>
            CallableWithThisOrNothing<Handler, TimePoint>
 [[nodiscard]] auto on(Source&& timer, Handler&& handler) {
   using Held = std::conditional_t<std::is_reference_v<Source>, detail::TimeSource&, detail::TimeSource>;
-  return TimeCase<Held, std::decay_t<Handler>>(std::forward<Source>(timer),
-                                               detail::checked(std::forward<Handler>(handler)));
+  return TimeCase<Held, detail::Stored<Handler>>(std::forward<Source>(timer),
+                                                 detail::checked(std::forward<Handler>(handler)));
 }
 
 // Ready from the moment a stop is requested, or its deadline has come.
 template <CallableWithNoArguments Handler>
-[[nodiscard]] StopCase<std::decay_t<Handler>> on(DeadlineToken token, Handler&& handler) {
+[[nodiscard]] StopCase<detail::Stored<Handler>> on(DeadlineToken token, Handler&& handler) {
   return {std::move(token), detail::checked(std::forward<Handler>(handler))};
 }
 
@@ -172,7 +194,7 @@ template <CallableWithNoArguments Handler>
 // std::move(x) is moved from only if it is sent, so x survives a select that chooses another case.
 template <class T, std::convertible_to<T> Value = T, CallableWithThisOrNothing<bool> Handler>
 [[nodiscard]] auto on_send(Channel<T>& channel, Value&& value, Handler&& handler) {
-  using Stored = std::decay_t<Handler>;
+  using Stored = detail::Stored<Handler>;
   if constexpr (std::is_same_v<Value, T> && !std::is_trivially_copyable_v<T>) {
     return SendCase<T, T&, Stored>(channel, value, detail::checked(std::forward<Handler>(handler)));
   } else {
@@ -183,8 +205,8 @@ template <class T, std::convertible_to<T> Value = T, CallableWithThisOrNothing<b
 
 // Chosen if no other case is ready, so that select does not block.
 template <CallableWithNoArguments Handler>
-[[nodiscard]] FallbackCase<std::decay_t<Handler>> otherwise(Handler&& handler) {
-  return FallbackCase<std::decay_t<Handler>>(detail::checked(std::forward<Handler>(handler)));
+[[nodiscard]] FallbackCase<detail::Stored<Handler>> otherwise(Handler&& handler) {
+  return FallbackCase<detail::Stored<Handler>>(detail::checked(std::forward<Handler>(handler)));
 }
 
 template <class C>
@@ -225,6 +247,7 @@ class [[nodiscard("nothing waits until this is co_awaited")]] SelectAwaiter : pu
   using CaseAwaiter<Cases...>::CaseAwaiter;
 
   auto await_resume() {
+    horolog::detail::refuse_if_spoilt<(is_not_for_co_await<Cases> || ...)>();
     const std::size_t index = this->finish();
     if constexpr (stoppable) {
       return index == 0 ? std::nullopt : std::optional(index - 1);

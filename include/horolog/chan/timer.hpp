@@ -107,7 +107,8 @@ class HOROLOG_EXPORT Ticker : public detail::TimeSource {
   bool reset(Duration period) { return arm(Cadence{.due = after(period), .period = checked_period(period)}); }
 
  private:
-  Ticker(Timeline& clock, Duration period) : TimeSource(clock, after(clock, period), checked_period(period)) {}
+  Ticker(Timeline& clock, Duration period)
+      : TimeSource(clock, after(clock, period), checked_period(period)) {}
 };
 
 // A Timer for one use. It leaves nothing behind, so it is fine inside a loop.

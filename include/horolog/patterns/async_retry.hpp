@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <horolog/coro/detail/temporaries.hpp>
 #include <horolog/coro/sleep.hpp>
 #include <horolog/coro/task.hpp>
 #include <horolog/patterns/backoff.hpp>
@@ -42,28 +43,33 @@ struct OutcomeOf<F> {
   using type = std::decay_t<decltype(detail::result_of_awaiting(std::declval<F&>()()))>;
 };
 
-}  // namespace horolog::detail
-
-namespace horolog::coro {
-
-template <std::invocable F, class Result = typename detail::OutcomeOf<F>::type>
-Task<Result> retry(Scheduler& scheduler, Backoff backoff, F attempt, DeadlineToken stop = {}) {
-  static_assert(detail::TellsOfSuccess<Result>,
-                "the attempt must give a bool, an optional, a pointer or an error code; a number is unclear");
-  BackoffDelays delays(backoff);
-  detail::checked_callback(attempt);
+template <class Result, class F>
+coro::Task<Result> await_attempts(Scheduler& scheduler, BackoffDelays delays, F attempt, DeadlineToken stop) {
   for (;;) {
     std::optional<Result> result;
-    if constexpr (detail::ReturnsAwaitable<F>) {
+    if constexpr (ReturnsAwaitable<F>) {
       result.emplace(co_await attempt());
     } else {
       result.emplace(attempt());
     }
-    const auto delay = detail::succeeded(*result) ? std::nullopt : delays.next();
+    const auto delay = succeeded(*result) ? std::nullopt : delays.next();
     if (!delay) co_return std::move(*result);
     const bool has_slept = co_await sleep(scheduler, *delay, stop);
     if (!has_slept) co_return std::move(*result);
   }
+}
+
+}  // namespace horolog::detail
+
+namespace horolog::coro {
+
+template <CallableWithNoArguments F, class Result = typename detail::OutcomeOf<std::decay_t<F>>::type>
+Task<Result> retry(Scheduler& scheduler, const Backoff& backoff, F&& attempt, DeadlineToken stop = {}) {
+  static_assert(detail::TellsOfSuccess<Result>,
+                "the attempt must give a bool, an optional, a pointer or an error code; a number is unclear");
+  detail::refuse_if_spoilt<detail::SpoiltByCoAwait<F>>();
+  return detail::await_attempts<Result, std::decay_t<F>>(
+      scheduler, BackoffDelays(backoff), detail::checked_callback(std::forward<F>(attempt)), std::move(stop));
 }
 
 }  // namespace horolog::coro

@@ -164,7 +164,7 @@ class ExpiryCase final : public Queue::Pop {
 // A case of select: ready when a key has expired. The handler takes that key.
 template <class Key, class Hash, class Equal, CallableWith<Key> Handler>
 [[nodiscard]] auto on(DelayQueue<Key, Hash, Equal>& queue, Handler&& handler) {
-  return ExpiryCase<DelayQueue<Key, Hash, Equal>, std::decay_t<Handler>>(
+  return ExpiryCase<DelayQueue<Key, Hash, Equal>, detail::Stored<Handler>>(
       queue, detail::checked(std::forward<Handler>(handler)));
 }
 

@@ -39,6 +39,9 @@ class HOROLOG_EXPORT Wheel {
     return was_queued;
   }
 
+  // As schedule(), but quicker for one node whose deadline has come, and slower for a crowd.
+  void schedule_due(Node& node, Nanos deadline) noexcept;
+
   // Returns whether the node was queued.
   bool remove(Node& node) noexcept {
     if (!node.queued()) return false;

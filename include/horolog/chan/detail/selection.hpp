@@ -57,6 +57,7 @@ class HOROLOG_EXPORT Selection {
  private:
   std::span<Case*> cases_;
   std::span<Mutex*> room_;
+  Preference preference_;
   std::size_t lock_count_ = 0;
 };
 

@@ -19,7 +19,7 @@ class HOROLOG_EXPORT Resumption {
   Resumption() noexcept = default;
 
   // For a coroutine that is suspending on this thread.
-  explicit Resumption(std::coroutine_handle<> coroutine) noexcept;
+  void suspend(std::coroutine_handle<> coroutine) noexcept;
 
   Resumption(std::coroutine_handle<> coroutine, TaskId task) noexcept : coroutine_(coroutine), task_(task) {}
 
