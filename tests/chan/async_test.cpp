@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -41,8 +42,9 @@ Eager await_into(auto awaiter, std::optional<Result>& result) {
 }
 
 bool counts_up_to(const std::vector<int>& values, int count) {
-  int expected = 0;
-  return std::ranges::all_of(values, [&](int value) { return value == expected++; }) && expected == count;
+  std::vector<int> expected(static_cast<std::size_t>(count));
+  std::iota(expected.begin(), expected.end(), 0);
+  return values == expected;
 }
 
 TEST_CASE("coroutines pass values in order with each other and with threads") {

@@ -79,8 +79,8 @@ TEST_CASE("a task starts only once") {
   };
   Task<> task = twice();
   coro::spawn(sim, std::move(task));
-  CHECK_THROWS_AS(coro::spawn(sim, std::move(task)),
-                  std::invalid_argument);  // NOLINT(bugprone-use-after-move)
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  CHECK_THROWS_AS(coro::spawn(sim, std::move(task)), std::invalid_argument);
   CHECK_THROWS_WITH(sim.run(), "horolog: this Task is empty, or has been awaited before");
 }
 
