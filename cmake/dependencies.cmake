@@ -20,7 +20,9 @@ else()
 endif()
 
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/find)
-find_package(liburing ${horolog_need})       # Wake::io_uring
+if(horolog_system STREQUAL linux)
+  find_package(liburing ${horolog_need})  # Wake::io_uring
+endif()
 find_package(CLI11 ${horolog_need})          # the horolog command
 find_package(nlohmann_json ${horolog_need})  # the horolog command
 if(TARGET absl::time)  # a parent project has its own Abseil, whose targets the system's would clash with

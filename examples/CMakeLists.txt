@@ -18,11 +18,16 @@ horolog_add_example_library(election-cluster election/cluster.cpp)
 horolog_add_program(example-election SOURCES election/main.cpp LIBRARIES election-cluster)
 add_test(NAME "example: election" COMMAND example-election)
 
-horolog_add_example_library(echo-server echo/server.cpp)
-horolog_add_program(example-echo SOURCES echo/main.cpp LIBRARIES echo-server)  # it runs until it is ended
+if(horolog_system STREQUAL linux)  # these watch Loop::fd()
+  horolog_add_example_library(echo-server echo/server.cpp)
+  horolog_add_program(example-echo SOURCES echo/main.cpp LIBRARIES echo-server)  # it runs until it is ended
+  horolog_add_example(tour echo-server)
+  if(TARGET hosts::glib)
+    horolog_add_example(glib_embedding hosts::glib)
+  endif()
+endif()
 
 horolog_add_example(hello)
-horolog_add_example(tour echo-server)
 horolog_add_example(request_race)
 horolog_add_example(worker)
 horolog_add_example(worker_in_virtual_time)
@@ -47,7 +52,7 @@ if(TARGET hosts::asio)
 endif()
 
 # Each of these is named after the host that it needs.
-foreach(name asio_idle_timeout glib_embedding libevent_request_timeout uv_heartbeat)
+foreach(name asio_idle_timeout libevent_request_timeout uv_heartbeat)
   string(REGEX MATCH "^[a-z]+" host ${name})
   if(TARGET hosts::${host})
     horolog_add_example(${name} hosts::${host})

@@ -29,6 +29,9 @@ struct LoopOptions {
   Duration spin{};  // how long before each deadline to stop sleeping and spin
 };
 
+// How a host learns that it must call poll(): by watching fd(), or by a timer of its own.
+enum class HostWaits { on_fd, on_its_timer };
+
 // For an adapter whose host must know whether the Loop has work: see <horolog/adapters/>.
 // None of these may call back into the Loop.
 class HOROLOG_EXPORT LoopHost {
@@ -40,8 +43,16 @@ class HOROLOG_EXPORT LoopHost {
   // unreferenced timers are pending, and a poll() is needed this soon. It replaces any earlier such call.
   virtual void on_poll_needed_in(Duration /*span*/) noexcept {}
 
-  // On the poster's thread, under a lock that remove_host() takes too: the next poll() has a post to run.
+  // On the Loop's thread, for a host that uses a timer of its own in place of fd(): call poll() this soon. It
+  // replaces any earlier such call, and Duration's greatest value means that no call is needed.
+  virtual void on_next_poll_in(Duration /*span*/) noexcept {}
+
+  // On the poster's thread, under a lock that remove_host() takes too: the next poll() has a post to run, or an
+  // awaiter to resume. A host that does not watch fd() must wake its own thread for that.
   virtual void on_posted() noexcept {}
+
+  // Inside fork(), in the child, for a host that has a descriptor of its own to replace.
+  virtual void on_forked() noexcept {}
 
   // The Loop is being destroyed, and fd() is about to be closed.
   virtual void on_loop_destroyed() noexcept = 0;
@@ -83,15 +94,16 @@ class HOROLOG_EXPORT Loop : public Scheduler {
   [[nodiscard]] TimePoint turn_time() const noexcept { return to_time_point(queue_.turn_time); }
 
   // For a host loop: readable whenever poll() has work, and quiet after a poll() that left none.
-  // Do not read or close it. Throws std::system_error unless the mechanism is timerfd, the default.
+  // Do not read or close it. Throws std::system_error unless the mechanism is timerfd, the default on Linux.
   [[nodiscard]] int fd();
+  [[nodiscard]] bool has_fd() const noexcept;
 
   // Or hand this to the host's wait: rounded up, and -1 for none. Another thread's post() cannot end it.
   [[nodiscard]] int timeout_ms() noexcept;
 
   // The host is told at once if anything is pending.
-  // Throws std::logic_error if there is one already, and what fd() throws.
-  void set_host(LoopHost& host);
+  // Throws std::logic_error if there is one already, and on_fd what fd() throws.
+  void set_host(LoopHost& host, HostWaits waits = HostWaits::on_fd);
   void remove_host() noexcept;
 
  protected:

@@ -36,11 +36,11 @@ class Timer : public detail::BasicTimer<detail::Entry> {
 
   // Starts or restarts it, measuring from this call. True if that replaced a pending run. A long delay may
   // come out longer by ten millionths, which saves reading the clock.
-  [[gnu::always_inline]] bool start(Duration delay) { return start(delay, Slack()); }
+  HOROLOG_ALWAYS_INLINE bool start(Duration delay) { return start(delay, Slack()); }
 
   // Rounds the deadline up to a multiple of the largest power of two within the slack, so wake-ups merge.
-  [[gnu::always_inline]] bool start(Duration delay, Slack slack) {
-    __builtin_prefetch(&entry_, 1);  // unlike a load, this is under way while the counter is read
+  HOROLOG_ALWAYS_INLINE bool start(Duration delay, Slack slack) {
+    detail::prefetch(&entry_);  // unlike a load, this is under way while the counter is read
     const std::uint64_t counter = detail::read_counter_for(delay.nanos());
     if (const detail::TimerQueue::Claim claim(entry_.home()); claim) [[likely]] {
       const auto was_pending = claim.queue().try_start(entry_, delay.nanos(), slack.amount.nanos(), counter);
@@ -50,7 +50,7 @@ class Timer : public detail::BasicTimer<detail::Entry> {
   }
 
   // Reads no clock. A deadline earlier than the latest turn's time counts as that time.
-  [[gnu::always_inline]] bool start_at(AnyTimePoint deadline) {
+  HOROLOG_ALWAYS_INLINE bool start_at(AnyTimePoint deadline) {
     if (const detail::TimerQueue::Claim claim(entry_.home()); claim) [[likely]] {
       const auto was_pending =
           claim.queue().try_start_at(entry_, later_of(deadline.nanos(), claim.queue().turn_time));

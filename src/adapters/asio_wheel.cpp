@@ -13,9 +13,9 @@ using Outcome = AsioWait::Outcome;
 
 // Among many timers a wait is seldom in the cache, and it can load while the clock is read. The range takes
 // in the headers on both sides, which freeing it will read.
-void prefetch(const AsioWait* wait) noexcept {
+void prefetch_wait(const AsioWait* wait) noexcept {
   if (wait == nullptr) return;
-  for (const int offset : {-8, 56, 120}) __builtin_prefetch(reinterpret_cast<const char*>(wait) + offset, 1);
+  for (const int offset : {-8, 56, 120}) prefetch(reinterpret_cast<const char*>(wait) + offset);
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ void AsioWheel::take(AsioNode& node, std::size_t most, Batch& batch) noexcept {
 }
 
 std::size_t AsioWheel::expire_after(AsioNode& node, Nanos span) noexcept {
-  prefetch(node.latest_wait);
+  prefetch_wait(node.latest_wait);
   return expire_at(node, saturating_add(now(), span));
 }
 

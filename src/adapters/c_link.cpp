@@ -40,6 +40,7 @@ void CLink::give_up(int error_number, const char* call) noexcept {  // NOLINT(bu
 // Nothing is needed if the Loop has reported work, because the host keeps running then. Nor is it during a
 // turn, because the Loop reports the post when the turn ends.
 void CLink::on_posted() noexcept {
+  if (has_timer()) wake();
   if (host_thread_.load() != std::this_thread::get_id() || any_pending() || in_turn()) return;
   owes_a_pass_ = true;
   refresh();

@@ -4,16 +4,29 @@
 #include <system_error>
 
 namespace horolog::detail {
+namespace {
+
+Nanos steady_now() noexcept { return AnyTimePoint(std::chrono::steady_clock::now()).nanos(); }
+
+}  // namespace
 
 void throw_host_error(int error_number, const char* call) {
   throw std::system_error(error_number, std::generic_category(), std::string("horolog: ") + call);
 }
 
-// set_host() comes first because it refuses a second driver, so the host never watches one descriptor twice.
+// Another thread's post may use the host's timer as soon as the Loop has a host, so that is made first. But the
+// descriptor is watched last, so that the host never watches one twice: set_host() refuses a second driver.
 void Link::connect(Loop& loop) {
-  loop.set_host(*this);
+  has_timer_ = !loop.has_fd();
+  try {
+    if (has_timer_) make_timer();
+    loop.set_host(*this, has_timer_ ? HostWaits::on_its_timer : HostWaits::on_fd);
+  } catch (...) {
+    if (has_timer_) unwatch();
+    throw;
+  }
   loop_ = &loop;
-  watch(loop.fd());
+  if (!has_timer_) watch(loop.fd());
   connected_ = true;
   refresh();
 }
@@ -34,6 +47,13 @@ void Link::on_pending_changed(bool any_pending) noexcept {
   any_pending_ = any_pending;
   refresh();
 }
+
+void Link::on_next_poll_in(Duration span) noexcept {
+  next_poll_ = deadline_after(steady_now(), span.nanos());
+  refresh();
+}
+
+Nanos Link::time_to_next_poll() const noexcept { return next_poll_ == never ? never : time_until(next_poll_, steady_now()); }
 
 void Link::refresh() noexcept {
   if (connected_ && !in_turn_) update();

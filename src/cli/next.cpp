@@ -1,6 +1,5 @@
 #include "next.hpp"
 
-#include <unistd.h>
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
@@ -12,6 +11,7 @@
 
 #include <horolog/cron/schedule.hpp>
 
+#include "machine.hpp"
 #include "count.hpp"
 #include "next_time.hpp"
 
@@ -107,7 +107,7 @@ int run(const NextOptions& options) {
   const Forecast result = forecast(options, schedule);
   if (options.json) {
     print_json(result, options.expression);
-  } else if (isatty(STDOUT_FILENO) != 0) {
+  } else if (is_terminal(stdout)) {
     print_for_terminal(result);
   } else {
     print_plain(result);

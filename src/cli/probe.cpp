@@ -1,6 +1,5 @@
 #include "probe.hpp"
 
-#include <unistd.h>
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "machine.hpp"
 #include "count.hpp"
 #include "probe_json.hpp"
 #include "probe_survey.hpp"
@@ -122,14 +122,14 @@ void write_svg(const std::string& path, const std::string& text, std::ios::openm
 
 // It leaves the path as it was, in case the run is interrupted.
 void check_writable(const std::string& path) {
-  const bool existed = ::access(path.c_str(), F_OK) == 0;
-  write_svg(path, "", std::ios::app);
   std::error_code ignored;
+  const bool existed = std::filesystem::exists(path, ignored);
+  write_svg(path, "", std::ios::app);
   if (!existed) std::filesystem::remove(std::filesystem::canonical(path, ignored), ignored);
 }
 
 Survey run_with_progress(const Plan& plan) {
-  if (::isatty(STDERR_FILENO) == 0) return run_survey(plan, [](double) {});
+  if (!is_terminal(stderr)) return run_survey(plan, [](double) {});
   constexpr std::size_t bar_width = 30;
   std::string shown;
   Survey survey = run_survey(plan, [&](double share) {

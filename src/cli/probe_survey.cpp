@@ -1,15 +1,14 @@
 #include "probe_survey.hpp"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <system_error>
 #include <thread>
 
 #include <horolog/loop.hpp>
 #include <horolog/timer.hpp>
+
+#include "machine.hpp"
 
 namespace horolog::cli {
 namespace {
@@ -17,12 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::nanoseconds;
 using std::chrono::steady_clock;
-
-Micros cpu_time(clockid_t clock) noexcept {
-  timespec time{};
-  ::clock_gettime(clock, &time);
-  return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
-}
 
 // Lateness cannot tell a busy machine from a slow one: a core that never idles can even wake sooner. So this
 // spins now and then, and sees how much of that time the thread was really running.
@@ -71,9 +64,9 @@ class Series {
     sample(options.spin.get() < delay ? options.spin.get() + 20us : 0us);  // a first wait is a cold one
 
     const TimePoint begin = loop.now();
-    const Micros cpu_before = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
+    const Micros cpu_before = cpu_time_of(CpuUser::process);
     for (; count > 0; --count) lateness_.emplace_back(sample(delay));
-    cpu_ += cpu_time(CLOCK_PROCESS_CPUTIME_ID) - cpu_before;
+    cpu_ += cpu_time_of(CpuUser::process) - cpu_before;
     elapsed_ += loop.now() - begin;
   }
 
@@ -105,10 +98,8 @@ struct Candidate {
 };
 
 std::string describe_machine() {
-  utsname system{};
-  ::uname(&system);
   const unsigned cores = std::thread::hardware_concurrency();
-  return std::string(system.sysname) + ' ' + system.release + ", " + system.machine + ", " +
+  return describe_system() + ", " +
          std::to_string(cores) + (cores == 1 ? " core" : " cores");
 }
 
@@ -150,7 +141,7 @@ const Measured* Survey::recommended() const noexcept {
 // One rival for the same core takes a half, and the housekeeping of an idle machine a few hundredths.
 bool Survey::too_busy() const noexcept { return contention > 0.2; }
 
-Micros thread_cpu_time() noexcept { return cpu_time(CLOCK_THREAD_CPUTIME_ID); }
+Micros thread_cpu_time() noexcept { return cpu_time_of(CpuUser::this_thread); }
 
 // The mechanisms take short turns, so that a busy spell of the machine falls on all of them alike.
 Survey run_survey(const Plan& plan, const std::function<void(double)>& on_progress,

@@ -5,7 +5,7 @@
 
 namespace horolog::os {
 
-// Discards the whole pages within a block that is about to be freed. They read as zero afterwards.
+// Discards the whole pages within a block. What they held is lost, but they can be written again.
 void discard_pages(void* block, std::size_t size) noexcept;
 
 }  // namespace horolog::os

@@ -13,18 +13,13 @@ using Word = std::atomic<std::uint32_t>;
 // Sleeps while the word holds `expected`, for at most the span. It may return for no reason.
 void wait_on(const Word& word, std::uint32_t expected, Nanos span = never) noexcept;
 
-// These use only the address, so the word may be gone already. They are safe in a signal handler.
+// It uses only the address, so the word may be gone already. On Linux it is safe in a signal handler.
 void wake_one(const Word* word) noexcept;
-void wake_all(const Word* word) noexcept;
 
-// Tells the processor that this is a spin loop.
-inline void relax_cpu() noexcept {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
+// For a forked child, which has none of the threads that were asleep.
+void forget_sleepers() noexcept;
+
+using detail::relax_cpu;
 
 // A sleep and its wake-up cost about 20 us, and another thread often answers within two. So this looks for
 // about that long. Returns whether the condition came to hold.

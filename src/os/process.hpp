@@ -7,6 +7,10 @@ namespace horolog::os {
 // program unloads it. It takes the loader's lock, so hold no other.
 void keep_library_loaded() noexcept;
 
+// False where the system does not say.
 [[nodiscard]] bool is_main_thread() noexcept;
+
+// Windows ends the other threads of an exiting process before it unloads a DLL, whatever locks they hold.
+[[nodiscard]] bool other_threads_are_gone() noexcept;
 
 }  // namespace horolog::os

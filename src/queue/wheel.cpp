@@ -48,7 +48,7 @@ Wheel::Wheel(Nanos now, Sequence sequence) noexcept
   earliest_.fill(never);
 }
 
-[[gnu::always_inline]] inline void Wheel::count_traffic(std::size_t slot) noexcept {
+HOROLOG_ALWAYS_INLINE inline void Wheel::count_traffic(std::size_t slot) noexcept {
   if (++traffic_[slot] % crowd == 0) [[unlikely]]
     plan_chore(static_cast<unsigned>(slot));
 }
@@ -125,8 +125,8 @@ void Wheel::file_mixed(std::span<Node* const> staged) noexcept {
     return *staged[staged.size() - 1 - lowest_bit(bits)];
   };
   for (std::uint64_t rest = misplaced; rest != 0; rest &= rest - 1) {
-    __builtin_prefetch(node_at(rest).next_, 1);
-    __builtin_prefetch(static_cast<const void*>(node_at(rest).link_), 1);
+    detail::prefetch(node_at(rest).next_);
+    detail::prefetch(static_cast<const void*>(node_at(rest).link_));
   }
   for (std::uint64_t rest = misplaced; rest != 0; rest &= rest - 1) {
     Node& node = node_at(rest);
@@ -148,7 +148,7 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
   head = &node;
 }
 
-[[gnu::always_inline]] inline void Wheel::file(Node& node) noexcept {
+HOROLOG_ALWAYS_INLINE inline void Wheel::file(Node& node) noexcept {
   if (has_slot(cursor_, node.deadline_)) [[likely]] {
     file_in_slot(node, cursor_, node.stamp());
   } else {
@@ -156,7 +156,7 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
   }
 }
 
-[[gnu::always_inline]] inline void Wheel::file_in_slot(Node& node, Nanos cursor,
+HOROLOG_ALWAYS_INLINE inline void Wheel::file_in_slot(Node& node, Nanos cursor,
                                                        std::uint64_t stamp) noexcept {
   // By the highest bit of a padded distance: slot_for(level_for()), without its branches.
   struct Ring {
@@ -176,7 +176,7 @@ inline void Wheel::push(Node*& head, Node& node) noexcept {
   const Nanos deadline = node.deadline_;
   const std::uint64_t distance = distance_between(cursor, deadline);
   const std::uint64_t reach = padded(distance);
-  if (reach == 0) __builtin_unreachable();  // spares countl_zero a test
+  detail::assume(reach != 0);  // spares countl_zero a test
   const Ring& ring = rings[static_cast<unsigned>(63 ^ std::countl_zero(reach))];
   const std::size_t slot = ring.first_slot + static_cast<std::size_t>(deadline >> ring.shift) % ring_size;
   if (earliest_[slot] == never) [[unlikely]]
@@ -272,7 +272,7 @@ std::size_t Wheel::take_from(Lanes& lanes, std::size_t limit, Visit visit) noexc
   std::size_t taken = 0;
   std::size_t reached = 0;
   const auto reach = [&](Node* node) {
-    __builtin_prefetch(node, 1);
+    detail::prefetch(node);
     turns[reached % lane_count] = node;
     reached += node != &end_ ? 1 : 0;
   };

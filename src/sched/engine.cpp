@@ -9,7 +9,9 @@
 
 namespace horolog::detail {
 
+#ifdef HOROLOG_HAS_CYCLE_COUNTER
 constinit std::atomic<bool> counter_is_in_use{false};
+#endif
 
 void abort_for_two_threads() noexcept {
   std::fputs(

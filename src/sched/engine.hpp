@@ -37,7 +37,7 @@ class Engine final {
   // Makes one of TimerQueue's try_ calls under a bare claim or the bare mutex, which takes half as long as
   // with a Guard.
   template <class Try>
-  [[nodiscard, gnu::always_inline]] std::optional<bool> try_quickly(const Entry& entry,
+  [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_quickly(const Entry& entry,
                                                                     Try attempt) noexcept {
     if (!has_many_threads_) {
       const TimerQueue::Claim claim(entry.home());

@@ -63,6 +63,7 @@ class Backend {
   // Both return null if the mechanism has no such thing. The alarm is opened once, or again after disown().
   [[nodiscard]] virtual WallAlarm* open_wall_alarm() { return nullptr; }
   [[nodiscard]] virtual Pollable* pollable() noexcept { return nullptr; }
+  [[nodiscard]] virtual bool has_pollable() const noexcept { return false; }
 
   // Around each fork, on the thread that forks. The second is called in both processes.
   virtual void before_fork() noexcept {}
@@ -77,18 +78,16 @@ class Backend {
   void park(Parker& parker, Nanos deadline);
 };
 
-// Each system defines these two. They throw std::system_error if the mechanism does not serve the clock, or
-// if the machine refuses it.
+// Each system defines the three that follow.
+
+// Throws std::system_error if the mechanism does not serve the clock, or if the machine refuses it.
 [[nodiscard]] std::unique_ptr<Backend> make_backend(Wake wake, ClockId clock);
+
+// Wake::automatic on the monotonic clock, for a driver that no host polls and no signal handler interrupts. It
+// does without descriptors for as long as it can.
+[[nodiscard]] std::unique_ptr<Backend> make_shard_backend();
 
 // As Parker::park_until(), on a clock other than the monotonic one. It needs no descriptor.
 void park_on_clock(Parker& parker, ClockId clock, Nanos deadline);
-
-// Sleeps on an address, as a Parker does.
-[[nodiscard]] std::unique_ptr<Backend> make_parking_backend(ClockId clock);
-
-// Wake::automatic on the monotonic clock, for a driver that no host polls: it has no descriptor until it is
-// asked for a wall alarm.
-[[nodiscard]] std::unique_ptr<Backend> make_deferred_backend();
 
 }  // namespace horolog::wake

@@ -26,6 +26,7 @@ const char* name_of(Wake wake) noexcept {
     case Wake::posix_signal: return "posix_signal";
     case Wake::posix_thread: return "posix_thread";
     case Wake::itimer: return "itimer";
+    case Wake::waitable_timer: return "waitable_timer";
   }
   return "unknown";
 }

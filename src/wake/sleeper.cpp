@@ -37,7 +37,7 @@ bool Sleeper::has_news() const noexcept {
 Pollable& Sleeper::pollable() {
   Pollable* const pollable = backend_->pollable();
   if (pollable == nullptr) {
-    os::throw_system_error(ENOTSUP, "Loop::fd() needs Wake::timerfd and a clock that it serves");
+    os::throw_system_error(ENOTSUP, "Loop::fd() needs Wake::timerfd, which is Linux's, and a clock that it serves");
   }
   return *pollable;
 }
@@ -58,7 +58,9 @@ Nanos Sleeper::watch_wall_clock(std::optional<Nanos> wall_time) {
   WallAlarm& alarm = *wall_alarm_.load();
   alarm.ring_by(*wall_time);
   if (!step_detector_) step_detector_.emplace().stepped();
-  return alarm.reports_steps() ? never : os::read_clock(clock_) + look_again_after;
+  if (alarm.reports_steps() && hears_alarm_) return never;
+  const Nanos left = time_until(*wall_time, os::read_wall_clock());
+  return os::read_clock(clock_) + earlier_of(left, look_again_after);
 }
 
 void Sleeper::stop_watching_wall_clock() {

@@ -26,6 +26,8 @@ class Sleeper {
     backend_->interrupt();
   }
 
+  [[nodiscard]] bool has_pollable() const noexcept { return backend_->has_pollable(); }
+
   // This and the next throw std::system_error if the mechanism cannot serve them.
   [[nodiscard]] Pollable& pollable();
 
@@ -34,6 +36,9 @@ class Sleeper {
   // Given no time, it only opens the alarm.
   [[nodiscard]] Nanos watch_wall_clock(std::optional<Nanos> wall_time);
   void stop_watching_wall_clock();
+
+  // False while someone else does the waiting, and so would not hear the wall alarm.
+  void set_hears_alarm(bool hears) noexcept { hears_alarm_ = hears; }
 
   // Silences the wall alarm. Returns whether the clock has been set since the previous call.
   [[nodiscard]] bool take_wall_step();
@@ -56,6 +61,7 @@ class Sleeper {
   std::atomic<bool> interrupted_{false};         // only ends a spin; the caller's lock publishes the reason
   std::atomic<WallAlarm*> wall_alarm_{nullptr};  // atomic because a spinning thread looks at it
   std::optional<StepDetector> step_detector_;    // while the wall clock is being watched
+  bool hears_alarm_ = true;
   bool is_open_ = true;
 };
 

@@ -13,7 +13,7 @@ class StepDetector {
  public:
   // Whether that distance has changed since the previous call.
   bool stepped() noexcept {
-    constexpr Nanos tolerance = 1'000'000;
+    constexpr Nanos tolerance = os::wall_clock_wander;
     const Nanos before = os::read_clock(ClockId::monotonic);
     const Nanos wall = os::read_wall_clock();
     const Nanos after = os::read_clock(ClockId::monotonic);

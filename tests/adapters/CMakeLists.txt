@@ -23,7 +23,10 @@ foreach(host uv libevent)
 endforeach()
 
 if(objects)
-  horolog_add_tests(adapters SOURCES adapters_test.cpp refusal.cpp LIBRARIES ${objects})
+  horolog_add_tests(adapters SOURCES adapters_test.cpp LIBRARIES ${objects})
+endif()
+if(objects AND horolog_can_redirect)
+  target_sources(test-adapters PRIVATE refusal.cpp)
   # These calls are redirected to the tests' __wrap_ functions, which simulate failures.
   target_link_options(test-adapters PRIVATE LINKER:--wrap=epoll_ctl,--wrap=event_add,--wrap=uv_poll_start)
 endif()

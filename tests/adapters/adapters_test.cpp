@@ -1,12 +1,13 @@
 // What every adapter promises, against the real libraries. A host that lingers hangs its test.
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cstdlib>
 #include <optional>
 #include <stdexcept>
-#include <system_error>
 #include <thread>
 
 #include <horolog/patterns/deadline.hpp>
@@ -20,13 +21,24 @@
 namespace horolog::test {
 namespace {
 
-// Opens one subcase for each host.
-std::unique_ptr<Host> next_host() {
+struct Setting {
   std::unique_ptr<Host> host;
+  LoopOptions options;
+};
+
+// Opens one subcase for each host. On Linux there is another for a Loop with no descriptor, as on other systems.
+Setting next_setting() {
+  Setting setting;
   for (const HostKind& kind : host_kinds()) {
-    SUBCASE(kind.name) { host = kind.make(); }
+    SUBCASE(kind.name) {
+      setting.host = kind.make();
+#ifdef HOROLOG_LINUX
+      SUBCASE("by its descriptor") {}
+      SUBCASE("by the host's timer") { setting.options.wake = Wake::poll; }
+#endif
+    }
   }
-  return host;
+  return setting;
 }
 
 struct Count {
@@ -34,9 +46,10 @@ struct Count {
   void operator()() const { ++*runs; }
 };
 
-struct Hosted {
-  std::unique_ptr<Host> host = next_host();
-  std::unique_ptr<Loop> loop = std::make_unique<Loop>();
+struct Hosted : Setting {
+  Hosted() : Setting(next_setting()) {}
+
+  std::unique_ptr<Loop> loop = std::make_unique<Loop>(options);
   Host::Driver driver = host->drive(*loop);
   TimePoint start = loop->now();
   int runs = 0;
@@ -139,7 +152,7 @@ TEST_CASE_FIXTURE(Hosted, "posts from the thread that made the driver wake a hos
 }
 
 TEST_CASE_FIXTURE(Hosted, "a post from another thread wakes a host whose Loops have long been idle") {
-  Loop other;
+  Loop other(options);
   const Host::Driver other_driver = host->drive(other);
   host->start_own_timer(20s, [] { FAIL_CHECK("the post did not wake the host"); });
   const std::jthread poster([&] {
@@ -154,7 +167,7 @@ TEST_CASE_FIXTURE(Hosted, "a post from another thread wakes a host whose Loops h
 }
 
 TEST_CASE_FIXTURE(Hosted, "idle drivers let the host return after its own last event") {
-  Loop other;
+  Loop other(options);
   const Host::Driver other_driver = host->drive(other);
   host->start_own_timer(5ms, count);
   host->run();
@@ -235,7 +248,7 @@ TEST_CASE_FIXTURE(Hosted, "the Loop may be destroyed before its driver and from 
   loop.reset();
   host->run();
 
-  loop = std::make_unique<Loop>();  // likely to reuse the descriptor's number
+  loop = std::make_unique<Loop>(options);  // likely to reuse the descriptor's number
   driver = host->drive(*loop);
   loop->set_timeout(0s, [&] {
     ++runs;
@@ -272,10 +285,8 @@ TEST_CASE_FIXTURE(Hosted, "a Loop that has work carries on when its host is dest
 
 TEST_CASE_FIXTURE(Hosted, "one host drives several Loops but a Loop has one driver") {
   CHECK_THROWS_WITH_AS(host->drive(*loop), "horolog: this Loop already has a host", std::logic_error);
-  Loop without_descriptor({.wake = Wake::futex});
-  CHECK_THROWS_AS(host->drive(without_descriptor), std::system_error);
 
-  Loop other;
+  Loop other(options);
   const Host::Driver other_driver = host->drive(other);
   loop->set_timeout(1ms, [&] { other.post(count); });
   other.set_timeout(0s, count);
@@ -284,6 +295,7 @@ TEST_CASE_FIXTURE(Hosted, "one host drives several Loops but a Loop has one driv
 }
 
 TEST_CASE_FIXTURE(Hosted, "after a fork both processes serve their own timers") {
+#if !defined(_WIN32)
   loop->set_timeout(0s, [&] { loop->set_timeout(1ms, [] { throw std::runtime_error("pause"); }); });
   Timer timer(*loop, 1h, count);
   CHECK_THROWS(host->run());  // by now the kernel knows of the descriptor
@@ -293,6 +305,7 @@ TEST_CASE_FIXTURE(Hosted, "after a fork both processes serve their own timers") 
   const pid_t child = ::fork();
   if (child == 0) {
     host->after_fork_in_child();
+    loop->post([] {});
     host->run();
     driver.reset();
     std::_Exit(runs);
@@ -303,6 +316,9 @@ TEST_CASE_FIXTURE(Hosted, "after a fork both processes serve their own timers") 
   CHECK(WEXITSTATUS(status) == 1);
   host->run();
   CHECK(runs == 1);
+#else
+  skip("there is no fork");
+#endif
 }
 
 TEST_CASE_FIXTURE(Hosted, "unreferenced timers fire while the host runs but do not keep it going") {

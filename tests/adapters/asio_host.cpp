@@ -107,6 +107,7 @@ TEST_CASE(FLAVOUR " gets a bounded number of handlers however often a lone timer
 }
 
 TEST_CASE(FLAVOUR " reports a failed wait and loses no timer") {
+  need_refusals();
   asio::io_context io;
   Loop loop;
   std::optional<Refusal> refusal(std::in_place, loop.fd());

@@ -1,5 +1,7 @@
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cerrno>
 #include <csignal>
@@ -20,12 +22,14 @@
 namespace horolog::test {
 namespace {
 
+#ifdef HOROLOG_TEST_CAN_REDIRECT
 extern "C" int __real_event_add(event* added, const timeval* timeout);
 extern "C" int __wrap_event_add(event* added, const timeval* timeout) {
   if (!Refusal::covers(event_get_fd(added))) return __real_event_add(added, timeout);
   errno = ENOSPC;
   return -1;
 }
+#endif
 
 using Base = std::unique_ptr<event_base, decltype(&event_base_free)>;
 
@@ -51,7 +55,7 @@ class LibeventHost final : public Host {
 
   void start_own_timer(std::chrono::milliseconds delay, std::function<void()> callback) override {
     callback_ = std::move(callback);
-    const timeval span{.tv_sec = delay / 1s, .tv_usec = delay % 1s / 1us};
+    const timeval span{.tv_sec = static_cast<int>(delay / 1s), .tv_usec = static_cast<int>(delay % 1s / 1us)};
     evtimer_add(timer_.get(), &span);
   }
 
@@ -89,7 +93,7 @@ TEST_CASE("libevent wakes for a post beside few or many events and returns once 
     const event_callback_fn ignore = [](evutil_socket_t, short, void*) {};
     std::vector<std::unique_ptr<event, decltype(&event_free)>> events;
     for (int index = 0; index < event_count; ++index) {
-      events.emplace_back(evsignal_new(base.get(), SIGUSR1, ignore, nullptr), event_free);
+      events.emplace_back(evsignal_new(base.get(), SIGTERM, ignore, nullptr), event_free);
       REQUIRE(evsignal_add(events.back().get(), nullptr) == 0);
     }
     const std::jthread poster([&] {
@@ -114,6 +118,7 @@ TEST_CASE("libevent runs a post that came after it ran out of events once the Lo
 }
 
 TEST_CASE("libevent reports a failed event_add and loses no timer") {
+  need_refusals();
   LibeventHost host;
   Loop loop;
   Host::Driver driver = host.drive(loop);
@@ -137,6 +142,7 @@ TEST_CASE("libevent reports a failed event_add and loses no timer") {
 }
 
 TEST_CASE("libevent without on_error ends the program rather than let an exception cross it") {
+#if !defined(_WIN32)
   constexpr int terminated = 42;
   const pid_t child = ::fork();
   if (child == 0) {
@@ -151,6 +157,9 @@ TEST_CASE("libevent without on_error ends the program rather than let an excepti
   int status = 0;
   REQUIRE(::waitpid(child, &status, 0) == child);
   CHECK(WEXITSTATUS(status) == terminated);
+#else
+  skip("there is no fork");
+#endif
 }
 
 }  // namespace

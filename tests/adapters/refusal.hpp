@@ -1,7 +1,15 @@
 // Simulates a host that cannot watch a descriptor. The linker redirects the calls: see CMakeLists.txt.
 #pragma once
 
+#include "support/test.hpp"
+
 namespace horolog::test {
+
+inline void need_refusals() {
+#ifndef HOROLOG_TEST_CAN_REDIRECT
+  skip("it needs Loop::fd(), and a linker that redirects calls");
+#endif
+}
 
 // While one lives, Asio's epoll_ctl and libevent's event_add fail for its descriptor.
 class Refusal {

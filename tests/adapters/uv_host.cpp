@@ -7,6 +7,7 @@
 #include <horolog/timer.hpp>
 
 #include "adapters/host.hpp"
+#include "adapters/refusal.hpp"
 #include "support/test.hpp"
 
 namespace horolog::test {
@@ -16,12 +17,14 @@ namespace {
 uv_poll_t* polled_handle = nullptr;
 uv_poll_cb poll_callback = nullptr;
 
+#ifdef HOROLOG_TEST_CAN_REDIRECT
 extern "C" int __real_uv_poll_start(uv_poll_t* handle, int events, uv_poll_cb callback);
 extern "C" int __wrap_uv_poll_start(uv_poll_t* handle, int events, uv_poll_cb callback) {
   polled_handle = handle;
   poll_callback = callback;
   return __real_uv_poll_start(handle, events, callback);
 }
+#endif
 
 // What libuv does when the kernel reports an error on the descriptor.
 void fail_the_poll() {
@@ -114,6 +117,7 @@ TEST_CASE("libuv runs a post from a close callback in its last pass") {
 }
 
 TEST_CASE("libuv reports a failed poll and loses no timer") {
+  need_refusals();
   UvHost host;
   Loop loop;
   Host::Driver driver = host.drive(loop);

@@ -2,6 +2,13 @@ if(NOT TARGET horolog-cli)
   return()
 endif()
 
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_test(NAME "cli: probe recommends a mechanism" COMMAND horolog-cli probe --samples 20 --json)
+  set_tests_properties("cli: probe recommends a mechanism" PROPERTIES PASS_REGULAR_EXPRESSION [["recommended": *"]])
+  horolog_skip_tests("cli: the rest")
+  return()
+endif()
+
 horolog_add_tests(cli SOURCES run.cpp main_test.cpp LIBRARIES nlohmann_json::nlohmann_json)
 target_compile_definitions(test-cli PRIVATE
   HOROLOG_COMMAND="$<TARGET_FILE:horolog-cli>" HOROLOG_VERSION="${PROJECT_VERSION}")

@@ -15,7 +15,10 @@
 #include "support/driver.hpp"
 #include "support/pool.hpp"
 #include "support/process.hpp"
+
+#ifdef HOROLOG_TEST_CAN_REDIRECT
 #include "support/wall_clock.hpp"
+#endif
 
 using namespace horolog;
 using namespace horolog::test;
@@ -498,6 +501,7 @@ TEST_CASE("waiting jobs cause no wake-up") {
 }
 
 TEST_CASE("a job notices a step back that comes while it is being constructed") {
+#ifdef HOROLOG_TEST_CAN_REDIRECT
   // The step precedes the timer's start, so the kernel would not report it to that timer.
   struct AheadAtFirst final : WallClock {
     [[nodiscard]] Nanos now() const noexcept override { return WallClock::now() + lead.exchange(0); }
@@ -510,6 +514,9 @@ TEST_CASE("a job notices a step back that comes while it is being constructed") 
   const Job job(*driver, schedule, [] {});
   CHECK(clock.lead == 0);
   driver.run_until([&] { return job.next_due() <= driver->wall_now() + 1min; });
+#else
+  skip("it needs the backend for Linux, and a linker that redirects calls");
+#endif
 }
 
 TEST_CASE("a missed run is made up on every driver") {

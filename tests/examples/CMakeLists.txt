@@ -1,4 +1,6 @@
-horolog_add_tests(echo SOURCES echo_test.cpp LIBRARIES echo-server)
+if(TARGET echo-server)
+  horolog_add_tests(echo SOURCES echo_test.cpp LIBRARIES echo-server)
+endif()
 horolog_add_tests(election SOURCES election_test.cpp LIBRARIES election-cluster)
 if(TARGET asio-server)
   horolog_add_tests(asio-server SOURCES asio_server_test.cpp LIBRARIES asio-server)

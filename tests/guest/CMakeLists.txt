@@ -1,6 +1,14 @@
 # The library as a guest in someone else's process.
-horolog_add_tests(guest LIBRARIES test-allocations
-  SOURCES descriptors_test.cpp fork_test.cpp signals_test.cpp threads_test.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  horolog_add_tests(guest SOURCES fork_test.cpp signals_test.cpp LIBRARIES test-allocations)
+else()
+  horolog_skip_tests("guest: signals and fork")
+endif()
+if(horolog_system STREQUAL linux)
+  target_sources(test-guest PRIVATE descriptors_test.cpp threads_test.cpp)
+else()
+  horolog_skip_tests("guest: descriptors, and the cores and priorities of threads")
+endif()
 
 # These are programs of their own, since what they test happens before or after main(), or in the loader.
 function(horolog_add_guest_test name)
@@ -15,6 +23,11 @@ horolog_add_program(test-exit SOURCES exit.cpp)
 foreach(scenario interval chain task first-use-elsewhere exit-elsewhere exit-in-callback blocked-callback)
   horolog_add_guest_test("free timeouts end before static objects do, with ${scenario}" test-exit ${scenario})
 endforeach()
+
+if(CMAKE_CROSSCOMPILING)
+  horolog_skip_tests("guest: plugins and faketime")
+  return()
+endif()
 
 add_library(sample-plugin MODULE plugin.cpp)
 target_link_libraries(sample-plugin PRIVATE horolog::horolog)

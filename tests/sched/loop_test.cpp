@@ -1,6 +1,8 @@
 #include <horolog/loop.hpp>
 
+#ifdef __linux__
 #include <sys/resource.h>
+#endif
 
 #include <atomic>
 #include <climits>
@@ -189,6 +191,7 @@ TEST_CASE("timeout_ms is rounded up and capped") {
 }
 
 TEST_CASE("fd is readable whenever poll has work and quiet otherwise") {
+  need_linux_backend();
   Loop loop;
   Timer timer(loop, 0s, [] {});
   const int fd = loop.fd();
@@ -218,6 +221,7 @@ TEST_CASE("fd is readable whenever poll has work and quiet otherwise") {
 }
 
 TEST_CASE("fd learns of an earlier deadline from outside poll and wakes once") {
+  need_linux_backend();
   Loop loop;
   const int fd = loop.fd();
   const Timer distant(loop, 1h, [] {});
@@ -286,6 +290,7 @@ TEST_CASE("a Loop may be destroyed as soon as another thread has stopped it") {
 }
 
 TEST_CASE("with no descriptors left a new Loop is refused and an old one carries on") {
+#if defined(HOROLOG_LINUX)
 #ifdef __has_feature
 #if __has_feature(undefined_behavior_sanitizer)
   skip("UndefinedBehaviorSanitizer needs a pipe of its own to check a type");
@@ -309,6 +314,9 @@ TEST_CASE("with no descriptors left a new Loop is refused and an old one carries
   CHECK_THROWS_WITH_AS(std::rethrow_exception(error), "horolog: epoll_create1: Too many open files",
                        std::system_error);
   CHECK(old.stats().fired == 1);
+#else
+  skip("it is about the backend for Linux");
+#endif
 }
 
 TEST_CASE("two threads using one Loop at once are caught") {

@@ -1,6 +1,8 @@
 // What a burst leaves behind.
 
+#ifdef __linux__
 #include <unistd.h>
+#endif
 
 #include <fstream>
 #include <memory>
@@ -18,11 +20,15 @@ namespace {
 
 // AddressSanitizer and ThreadSanitizer keep memory of their own for all that was ever touched.
 long resident_megabytes() {
+#if defined(__linux__)
   if (under_address_sanitizer() || under_thread_sanitizer() || under_emulator())
     skip("memory is not ours here");
   long pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages * ::sysconf(_SC_PAGESIZE) / 1'000'000;
+#else
+  skip("it reads /proc");
+#endif
 }
 
 TEST_CASE("the few long timeouts of a burst keep little of its memory") {

@@ -24,6 +24,7 @@ namespace horolog::test {
 namespace {
 
 std::size_t library_threads() {
+  need_linux_backend();
   std::size_t count = 0;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::string name;

@@ -1,6 +1,8 @@
 #include <horolog/detail/start_clock.hpp>
 
+#ifdef __linux__
 #include <sched.h>
+#endif
 
 #include <array>
 #include <atomic>
@@ -137,6 +139,7 @@ TEST_CASE("starts are never early and keep their order through slewing and idlin
   }
 }
 
+#ifdef __linux__
 void move_to_next_core(const cpu_set_t& allowed, unsigned& core) {
   do core = (core + 1) % CPU_SETSIZE;
   while (!CPU_ISSET(core, &allowed));
@@ -145,9 +148,11 @@ void move_to_next_core(const cpu_set_t& allowed, unsigned& core) {
   CPU_SET(core, &one);
   ::sched_setaffinity(0, sizeof one, &one);
 }
+#endif
 
 // Two starts that get the same deadline have shared an anchor, which shows that the estimate was in use.
 TEST_CASE("1 estimated deadlines keep the promise by the kernel's clock under load and across cores") {
+#if defined(__linux__)
   if (os::counter_rate() == 0) skip("the kernel's clock is not the cycle counter here");
   using Clock = std::chrono::steady_clock;
   cpu_set_t allowed;
@@ -180,6 +185,9 @@ TEST_CASE("1 estimated deadlines keep the promise by the kernel's clock under lo
   }
   CHECK(broken == 0);
   CHECK(estimated > 0);
+#else
+  skip("the kernel's clock is not the cycle counter here");
+#endif
 }
 
 TEST_CASE("1 timers with estimated deadlines fire in order and never early by the kernel's clock") {

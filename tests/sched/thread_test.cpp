@@ -1,6 +1,8 @@
 #include <horolog/thread.hpp>
 
+#ifdef __linux__
 #include <sched.h>
+#endif
 
 #include <atomic>
 #include <mutex>
@@ -142,10 +144,12 @@ TEST_CASE("each of a thousand seeds gives the same trace twice and also on one c
     orders.insert(traces.emplace_back(trace_of(seed)).substr(0, 6));
   CHECK(orders.size() > 12);
 
+#ifdef __linux__  // the second round is on one core
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(static_cast<unsigned>(::sched_getcpu()), &one);
   REQUIRE(::sched_setaffinity(0, sizeof one, &one) == 0);
+#endif
   for (std::uint64_t seed = traces.size(); seed-- > 0;) REQUIRE(trace_of(seed) == traces[seed]);
 }
 

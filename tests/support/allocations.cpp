@@ -1,10 +1,9 @@
-// The linker sends calls of operator new and delete here (see tests/CMakeLists.txt). Unlike replacing them,
-// that leaves the sanitizers' own checks in place.
-
 #include "support/allocations.hpp"
 
 #include <atomic>
 #include <new>
+
+#include "support/test.hpp"
 
 namespace horolog::test {
 namespace {
@@ -12,6 +11,14 @@ namespace {
 std::atomic<std::size_t> made{0};
 std::atomic<std::size_t> freed{0};
 std::atomic<bool (*)()> refusal{nullptr};
+
+void need_to_see_allocations() noexcept {
+#if defined(_WIN32) && defined(HOROLOG_SHARED)
+  skip("a DLL does not call the program's operator new");
+#endif
+}
+
+}  // namespace
 
 void before_allocating() {
   if (const auto refuse = refusal.load(std::memory_order_relaxed); refuse != nullptr && refuse()) {
@@ -24,32 +31,15 @@ void before_freeing(const void* block) noexcept {
   if (block != nullptr) freed.fetch_add(1, std::memory_order_relaxed);
 }
 
-}  // namespace
+std::size_t allocations() noexcept {
+  need_to_see_allocations();
+  return made.load();
+}
 
-std::size_t allocations() noexcept { return made.load(); }
 std::ptrdiff_t live_allocations() noexcept { return static_cast<std::ptrdiff_t>(made.load() - freed.load()); }
-void refuse_allocations_if(bool (*refuse)()) noexcept { refusal.store(refuse); }
+void refuse_allocations_if(bool (*refuse)()) noexcept {
+  need_to_see_allocations();
+  refusal.store(refuse);
+}
 
 }  // namespace horolog::test
-
-#define WRAP_NEW(symbol, parameters, arguments) \
-  extern "C" void* __real_##symbol parameters;  \
-  extern "C" void* __wrap_##symbol parameters { \
-    horolog::test::before_allocating();         \
-    return __real_##symbol arguments;           \
-  }
-
-#define WRAP_DELETE(symbol, parameters, arguments) \
-  extern "C" void __real_##symbol parameters;      \
-  extern "C" void __wrap_##symbol parameters {     \
-    horolog::test::before_freeing(block);          \
-    __real_##symbol arguments;                     \
-  }
-
-WRAP_NEW(_Znwm, (std::size_t size), (size))
-WRAP_NEW(_ZnwmSt11align_val_t, (std::size_t size, std::align_val_t alignment), (size, alignment))
-WRAP_DELETE(_ZdlPv, (void* block), (block))
-WRAP_DELETE(_ZdlPvm, (void* block, std::size_t size), (block, size))
-WRAP_DELETE(_ZdlPvSt11align_val_t, (void* block, std::align_val_t alignment), (block, alignment))
-WRAP_DELETE(_ZdlPvmSt11align_val_t, (void* block, std::size_t size, std::align_val_t alignment),
-            (block, size, alignment))

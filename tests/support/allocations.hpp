@@ -14,4 +14,8 @@ namespace horolog::test {
 // Asked before each allocation, on any thread: true makes it throw std::bad_alloc. Null refuses none.
 void refuse_allocations_if(bool (*refuse)()) noexcept;
 
+// For operator new and delete.
+void before_allocating();
+void before_freeing(const void* block) noexcept;
+
 }  // namespace horolog::test

@@ -21,7 +21,7 @@
 #include <thread>
 #include <utility>
 
-#include "os/sanitizer.hpp"
+#include "os/linux/sanitizer.hpp"
 #include "support/test.hpp"
 
 extern "C" [[gnu::weak]] void __asan_init();
@@ -190,18 +190,6 @@ std::string process_state() {
 bool readable(int descriptor, int within_milliseconds) {
   pollfd member{.fd = descriptor, .events = POLLIN, .revents = 0};
   return ::poll(&member, 1, within_milliseconds) == 1 && member.revents == POLLIN;
-}
-
-void check_system_error(const std::function<void()>& action, std::errc code, const std::string& cause) {
-  try {
-    action();
-    FAIL_CHECK("nothing was thrown for " << cause);
-  } catch (const std::system_error& error) {
-    const std::string text = error.what();
-    INFO(text);
-    CHECK(error.code().value() == static_cast<int>(code));
-    CHECK_MESSAGE(text.find(cause) != std::string::npos, cause);
-  }
 }
 
 }  // namespace horolog::test

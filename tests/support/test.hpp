@@ -5,6 +5,8 @@
 
 #include <chrono>
 
+#include <horolog/detail/compiler.hpp>
+
 using namespace std::chrono_literals;
 
 namespace horolog::test {
@@ -16,6 +18,13 @@ void forget_failures() noexcept;
 // Ends this test's process so that CTest reports it as skipped, or as failed if a check has failed before.
 [[noreturn]] void skip(const char* reason);
 inline constexpr int skipped_status = 77;
+
+// Skips the test unless the library was built with all that is particular to Linux.
+inline void need_linux_backend() {
+#ifndef HOROLOG_LINUX
+  skip("it is about the backend for Linux");
+#endif
+}
 
 }  // namespace horolog::test
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 
 extern "C" {
 int __real_clock_gettime(clockid_t clock, timespec* time);

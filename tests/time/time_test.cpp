@@ -1,6 +1,8 @@
 #include <horolog/time.hpp>
 
+#include <algorithm>
 #include <limits>
+#include <random>
 #include <stdexcept>
 
 #include "support/test.hpp"
@@ -21,7 +23,7 @@ TEST_CASE("a duration is rounded up to whole nanoseconds") {
   CHECK(Duration(duration<long, std::pico>(1001)).get() == 2ns);
   CHECK(Duration(duration<long, std::pico>(-1999)).get() == -1ns);
   CHECK(Duration(duration<int, std::ratio<1, 60>>(1)).get() == 16'666'667ns);
-  CHECK(Duration(duration<long, std::ratio<1, 60>>(60L * 3600 * 24 * 365 * 200)).get() == 24h * 365 * 200);
+  CHECK(Duration(duration<long long, std::ratio<1, 60>>(60LL * 3600 * 24 * 365 * 200)).get() == 24h * 365 * 200);
 }
 
 TEST_CASE("a duration that does not fit saturates") {
@@ -101,6 +103,36 @@ TEST_CASE("a cadence spans the whole of time") {
   Cadence cadence{.due = long_ago, .period = 2};
   CHECK(cadence.take(never - 1).due == to_time_point(never - 1));
   CHECK(cadence.due == never);
+}
+
+#ifdef __SIZEOF_INT128__
+__extension__ using Wide = __int128;
+
+template <class Period>
+void check_against_wide_arithmetic() {
+  std::mt19937_64 random(1);
+  using PerDenominator = std::ratio<std::nano::den, Period::den>;
+  for (int round = 0; round < 20'000; ++round) {
+    const auto count = static_cast<std::int64_t>(random()) >> random() % 64;
+    const Wide scaled = Wide{count} * Period::num * PerDenominator::num;
+    const Wide exact = scaled / PerDenominator::den + (scaled % PerDenominator::den > 0 ? 1 : 0);
+    const auto expected = static_cast<Nanos>(std::clamp<Wide>(exact, long_ago, never));
+    REQUIRE(Duration(std::chrono::duration<std::int64_t, Period>(count)).nanos() == expected);
+  }
+}
+#endif
+
+TEST_CASE("any unit converts as it would with 128-bit integers") {
+#ifdef __SIZEOF_INT128__
+  check_against_wide_arithmetic<std::milli>();
+  check_against_wide_arithmetic<std::pico>();
+  check_against_wide_arithmetic<std::ratio<1, 60>>();
+  check_against_wide_arithmetic<std::ratio<1001, 30'000>>();
+  check_against_wide_arithmetic<std::ratio<10'000'000'000, 7>>();
+  check_against_wide_arithmetic<std::ratio<999'999'937, 999'999'999'999'999'989>>();
+#else
+  horolog::test::skip("this compiler has none to compare with");
+#endif
 }
 
 }  // namespace

@@ -1,2 +1,17 @@
-horolog_add_tests(wake LIBRARIES test-wall-clock
-  SOURCES conformance_test.cpp fork_test.cpp mechanism_test.cpp sleeper_test.cpp wall_timer_test.cpp)
+horolog_add_tests(wake INTERNAL SOURCES portable_test.cpp sleeper_test.cpp LIBRARIES test-wall-clock)
+if(horolog_can_redirect)
+  target_sources(test-wake PRIVATE wall_timer_test.cpp)
+else()
+  horolog_skip_tests("wake: the kernel's reports of steps of the wall clock")
+endif()
+if(horolog_system STREQUAL linux)
+  target_sources(test-wake PRIVATE conformance_test.cpp fork_test.cpp mechanism_test.cpp)
+else()
+  horolog_skip_tests("wake: the mechanisms of Linux")
+endif()
+
+# Other systems read the wall clock through the standard library, and this redirects the call of libstdc++.
+if(NOT horolog_system STREQUAL linux AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_sources(test-wake PRIVATE unreported_steps_test.cpp)
+  target_link_options(test-wake PRIVATE LINKER:--wrap=_ZNSt6chrono3_V212system_clock3nowEv)
+endif()

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 #include "support/wall_clock.hpp"
 #include "wake/rig.hpp"
 

@@ -34,7 +34,7 @@ namespace horolog {
 
 class LibeventDriver {
  public:
-  // Throws std::logic_error if the Loop has a driver already, and what Loop::fd() throws.
+  // Throws std::logic_error if the Loop has a driver already, and std::system_error if the host refuses.
   LibeventDriver(Loop& loop, event_base* host, HostErrorHandler on_error = {})
       : connection_(loop, std::make_shared<detail::LibeventLink>(host, std::move(on_error))) {}
 

@@ -9,7 +9,7 @@
 // Lifetime: destroy the driver or the Loop at any time, also from a callback; timers outlast the driver. As
 //           with any handle, libuv finishes closing in its next uv_run(), which uv_loop_close() needs first.
 //           Closing every handle from uv_walk(), with no close callback, is safe too, and ends the driving.
-//           But a driver whose handles were closed in that way never frees them: about 300 bytes.
+//           But a driver whose handles were closed in that way never frees them: about 550 bytes.
 // Fork:     call uv_loop_fork() in the child, as ever.
 //
 //   horolog::Loop loop;
@@ -30,7 +30,7 @@ namespace horolog {
 
 class UvDriver {
  public:
-  // Throws std::logic_error if the Loop has a driver already, and what Loop::fd() throws.
+  // Throws std::logic_error if the Loop has a driver already, and std::system_error if the host refuses.
   UvDriver(Loop& loop, uv_loop_t* host, HostErrorHandler on_error = {})
       : connection_(loop, std::make_shared<detail::UvLink>(host, std::move(on_error))) {}
 

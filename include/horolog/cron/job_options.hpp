@@ -26,7 +26,7 @@ struct Skipped {
 };
 
 struct JobOptions {
-  Duration grace = std::chrono::hours::max();  // a firing later than this is skipped
+  Duration grace = std::chrono::nanoseconds(never);  // a firing later than this is skipped
 
   // The due time of the last call, as the caller stored it before a restart. The job goes on from there: what
   // it has missed since is made up in one call, and nothing up to then is run again. With this set, a call

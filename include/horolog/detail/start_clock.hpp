@@ -35,25 +35,22 @@ namespace horolog::detail {
 using CounterRate = std::uint64_t;
 inline constexpr std::uint64_t counter_rate_unit = 1 << 16;
 
-[[nodiscard]] inline std::uint64_t read_counter() noexcept {
-#ifdef __x86_64__
-  return __builtin_ia32_rdtsc();
-#else
-  return 0;
-#endif
-}
-
 // For a shorter delay the allowance would be about a microsecond, and so of no use.
 inline constexpr Nanos shortest_estimated = 150'000'000;
 
 // Whether any StartClock has come to trust the counter. It is only a hint: a start is right whatever it says.
+// It does not exist where there is no counter, because inline code cannot reach the data of a DLL.
+#ifdef HOROLOG_HAS_CYCLE_COUNTER
 HOROLOG_EXPORT extern constinit std::atomic<bool> counter_is_in_use;
+#endif
 
 // A start calls this first of all. Reading the counter waits for earlier cache misses, so after the first
 // look at the timer it would wait for that one too.
-[[nodiscard, gnu::always_inline]] inline std::uint64_t read_counter_for(Nanos delay) noexcept {
+[[nodiscard]] HOROLOG_ALWAYS_INLINE inline std::uint64_t read_counter_for([[maybe_unused]] Nanos delay) noexcept {
+#ifdef HOROLOG_HAS_CYCLE_COUNTER
   if (delay < shortest_estimated || !counter_is_in_use.load(std::memory_order_relaxed)) [[unlikely]]
     return 0;
+#endif
   return read_counter();
 }
 
@@ -72,10 +69,10 @@ class StartClock {
   }
 
   // The part of that which reads no clock. It requires a delay of at least shortest_estimated.
-  [[nodiscard, gnu::always_inline]] bool can_estimate(Nanos delay, std::uint64_t counter) const noexcept {
+  [[nodiscard]] HOROLOG_ALWAYS_INLINE bool can_estimate(Nanos delay, std::uint64_t counter) const noexcept {
     return counter - anchor_counter_ < counts_in(allowance_for(delay) - reordering_margin);
   }
-  [[nodiscard, gnu::always_inline]] Nanos estimate(Nanos delay) const noexcept {
+  [[nodiscard]] HOROLOG_ALWAYS_INLINE Nanos estimate(Nanos delay) const noexcept {
     return saturating_add(anchor_time_ + allowance_for(delay), delay);
   }
 
@@ -121,8 +118,10 @@ class StartClock {
     return static_cast<std::int64_t>(counter - anchor_counter_ - counts_in(time - anchor_time_)) < 0;
   }
 
-  [[gnu::noinline]] Nanos read_and_count() noexcept {
+  HOROLOG_NEVER_INLINE Nanos read_and_count() noexcept {
+#ifdef HOROLOG_HAS_CYCLE_COUNTER
     if (rate_ != 0 && !counter_is_in_use.load(std::memory_order_relaxed)) counter_is_in_use.store(true);
+#endif
     if (reads_until_asking_ == 0) return now();
     if (--reads_until_asking_ != 0) return now();
     rate_ = machine_.counter_rate() * 4 / 5;

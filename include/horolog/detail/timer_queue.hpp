@@ -35,7 +35,7 @@ class TimerQueue : public Home {
   // is relaxed, because a check must not hide a program's races from ThreadSanitizer.
   class Claim {
    public:
-    [[gnu::always_inline]] explicit Claim(Home& home) noexcept
+    HOROLOG_ALWAYS_INLINE explicit Claim(Home& home) noexcept
         : home_(home), before_(home.user.load(std::memory_order_relaxed)) {
       const ThreadId self = this_thread_id();
       granted_ = (before_ == no_thread ? self : before_) == self;  // one branch, not two
@@ -46,7 +46,7 @@ class TimerQueue : public Home {
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
 
-    [[gnu::always_inline]] ~Claim() {
+    HOROLOG_ALWAYS_INLINE ~Claim() {
       std::atomic_signal_fence(std::memory_order_seq_cst);
       if (granted_) home_.user.store(before_, std::memory_order_relaxed);
     }
@@ -79,21 +79,21 @@ class TimerQueue : public Home {
   // returns whether the entry was pending, or nothing if the engine must do it. They are for referenced
   // entries of the wheel.
 
-  [[nodiscard, gnu::always_inline]] std::optional<bool> try_start_at(Entry& entry, Nanos deadline) noexcept {
+  [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_start_at(Entry& entry, Nanos deadline) noexcept {
     if (deadline <= wake_time || !wheel.can_stage()) [[unlikely]]
       return std::nullopt;
     return wheel.stage(entry, deadline);
   }
 
   // `counter` is from read_counter_for(delay).
-  [[nodiscard, gnu::always_inline]] std::optional<bool> try_start(Entry& entry, Nanos delay, Nanos slack,
+  [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_start(Entry& entry, Nanos delay, Nanos slack,
                                                                   std::uint64_t counter) noexcept {
     if (counter == 0 || !clock.can_estimate(delay, counter)) [[unlikely]]
       return std::nullopt;
     return try_start_at(entry, coalesce(clock.estimate(delay), slack));
   }
 
-  [[nodiscard, gnu::always_inline]] std::optional<bool> try_stop(Entry& entry) noexcept {
+  [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_stop(Entry& entry) noexcept {
     if (!entry.queued()) return false;
     const bool may_be_the_last = reports_idle && wheel.filed_count() <= unreferenced_count + 1;
     return !may_be_the_last && wheel.try_unlink(entry) ? std::optional(true) : std::nullopt;

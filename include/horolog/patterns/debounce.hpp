@@ -18,7 +18,7 @@
 namespace horolog {
 
 struct DebounceOptions {
-  Duration max_wait = std::chrono::hours::max();  // from the first trigger of a burst to its run
+  Duration max_wait = std::chrono::nanoseconds(never);  // from the first trigger of a burst to its run
 };
 
 class HOROLOG_EXPORT Debounce {

@@ -57,7 +57,7 @@ class HOROLOG_EXPORT Wheel {
   // and so never change next_chore(). stage() requires can_stage(), and try_unlink() a node that is queued.
   [[nodiscard]] bool can_stage() const noexcept { return staged_count_ < staged_limit_; }
 
-  [[gnu::always_inline]] bool stage(Node& node, Nanos deadline) noexcept {
+  HOROLOG_ALWAYS_INLINE bool stage(Node& node, Nanos deadline) noexcept {
     const bool was_queued = node.queued();
     node.set_deadline(deadline);
     staged_[staged_count_++] = &node;
@@ -65,7 +65,7 @@ class HOROLOG_EXPORT Wheel {
     return was_queued;
   }
 
-  [[gnu::always_inline]] bool try_unlink(Node& node) noexcept {
+  HOROLOG_ALWAYS_INLINE bool try_unlink(Node& node) noexcept {
     if ((staged_filter_ & filter_bit(node)) == 0 && node.place() != Node::in_heap) {
       --size_;
       unlink(node);
@@ -182,7 +182,7 @@ class HOROLOG_EXPORT Wheel {
   [[nodiscard]] Node* first_sorted() const noexcept {
     Node* const top = heap_.top();
     if (run_ == &end_) return top;
-    __builtin_prefetch(run_->next_, 1);
+    detail::prefetch(run_->next_);
     return top != nullptr && top->precedes(*run_) ? top : run_;
   }
 

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstdint>
 
+#include <horolog/detail/compiler.hpp>
+
 namespace horolog {
 
 // Nanoseconds: a span, or a time since some clock's origin.
@@ -19,14 +21,14 @@ inline constexpr Nanos long_ago = INT64_MIN;
 
 [[nodiscard]] constexpr Nanos saturating_add(Nanos a, Nanos b) noexcept {
   Nanos sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) [[unlikely]]
+  if (detail::add_overflows(a, b, sum)) [[unlikely]]
     return b < 0 ? long_ago : never;
   return sum;
 }
 
 [[nodiscard]] constexpr Nanos saturating_sub(Nanos a, Nanos b) noexcept {
   Nanos difference = 0;
-  if (__builtin_sub_overflow(a, b, &difference)) [[unlikely]]
+  if (detail::sub_overflows(a, b, difference)) [[unlikely]]
     return b < 0 ? never : long_ago;
   return difference;
 }

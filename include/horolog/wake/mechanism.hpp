@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include <horolog/detail/compiler.hpp>
 #include <horolog/detail/export.hpp>
 #include <horolog/time/clock_id.hpp>
 
@@ -19,13 +20,20 @@ enum class Wake {
   io_uring,
   posix_signal,
   posix_thread,
-  itimer
+  itimer,
+  waitable_timer  // on Windows
 };
 
-// Every Wake but `automatic`.
+// Every Wake that this system has, but `automatic`.
+#if defined(HOROLOG_LINUX)
 inline constexpr std::array all_mechanisms{Wake::timerfd,      Wake::epoll,        Wake::poll,
                                            Wake::select,       Wake::futex,        Wake::io_uring,
                                            Wake::posix_signal, Wake::posix_thread, Wake::itimer};
+#elif defined(_WIN32)
+inline constexpr std::array all_mechanisms{Wake::waitable_timer};
+#else
+inline constexpr std::array all_mechanisms{Wake::select};
+#endif
 
 // Whether a scheduler could be made with this pair now. It tries; constructing one tells you why not.
 [[nodiscard]] HOROLOG_EXPORT bool available(Wake wake, ClockId clock = ClockId::monotonic) noexcept;

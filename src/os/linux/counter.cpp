@@ -1,6 +1,6 @@
 #include "os/counter.hpp"
 
-#ifdef __x86_64__
+#ifdef HOROLOG_HAS_CYCLE_COUNTER
 
 #include <algorithm>
 #include <array>

@@ -4,25 +4,28 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <climits>
-
+#include "os/linux/kernel_timespec.hpp"
 #include "os/linux/timer_slack.hpp"
-#include "os/posix/timespec.hpp"
 
 namespace horolog::os {
+namespace {
+
+#ifdef SYS_futex_time64
+constexpr long futex_call = SYS_futex_time64;  // on 32 bits, from Linux 5.1
+#else
+constexpr long futex_call = SYS_futex;
+#endif
+
+}  // namespace
 
 void wait_on(const Word& word, std::uint32_t expected, Nanos span) noexcept {
   const NoTimerSlack precise(span);
-  const timespec timeout = to_timespec(span);
-  ::syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, span == never ? nullptr : &timeout, nullptr, 0);
+  const KernelTimespec timeout(span);
+  ::syscall(futex_call, &word, FUTEX_WAIT_PRIVATE, expected, span == never ? nullptr : &timeout, nullptr, 0);
 }
 
-void wake_one(const Word* word) noexcept {
-  ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
-}
+void wake_one(const Word* word) noexcept { ::syscall(futex_call, word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0); }
 
-void wake_all(const Word* word) noexcept {
-  ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
-}
+void forget_sleepers() noexcept {}
 
 }  // namespace horolog::os

@@ -87,7 +87,8 @@ bool Scheduling::can_be_regained() const noexcept {
 bool may_be_sandboxed() noexcept { return status_field("\nSeccomp:\t") != 0U; }
 
 // Only what differs is set. A sandbox that forbids these calls has then not let the program make them either.
-void give_cores_and_policy(pthread_t thread, const Scheduling& wanted) noexcept {
+void give_name_cores_and_policy(pthread_t thread, const char* name, const Scheduling& wanted) noexcept {
+  ::pthread_setname_np(thread, name);  // only a help in debugging, so it may fail
   const Scheduling inherited = Scheduling::of_this_thread();
   if (wanted.cores != inherited.cores && wanted.cores.any()) {
     CoreMask mask{};
@@ -97,7 +98,8 @@ void give_cores_and_policy(pthread_t thread, const Scheduling& wanted) noexcept 
     ::pthread_setaffinity_np(thread, sizeof mask, mask.data());
   }
   if (wanted.policy != inherited.policy || wanted.priority != inherited.priority) {
-    const sched_param parameters{.sched_priority = wanted.priority};
+    sched_param parameters{};
+    parameters.sched_priority = wanted.priority;
     ::pthread_setschedparam(thread, wanted.policy, &parameters);
   }
 }

@@ -9,6 +9,7 @@
 
 #include "os/clock.hpp"
 #include "os/error.hpp"
+#include "os/parking.hpp"
 #include "os/thread.hpp"
 
 namespace horolog::os {
@@ -33,6 +34,7 @@ void after_fork_in_parent() noexcept {
 }
 
 void after_fork_in_child() noexcept {
+  forget_sleepers();
   continue_cpu_clock_from(cpu_time_at_fork);
   for (ForkWatcher& watcher : watchers) watcher.after_fork(true);
   watchers_mutex.unlock();
@@ -41,7 +43,7 @@ void after_fork_in_child() noexcept {
 
 // This runs when the library is loaded. At first use it would be too late: a fork that another thread has
 // begun by then does not call the new handlers, and its child would inherit our locks taken.
-[[gnu::constructor(101)]] void install_fork_handlers() noexcept {
+HOROLOG_AT_LOAD(install_fork_handlers) {
   installation_error = ::pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 

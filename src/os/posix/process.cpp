@@ -1,7 +1,11 @@
 #include "os/process.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
+#if __has_include(<pthread_np.h>)
+#include <pthread_np.h>
+#endif
 
 #include <atomic>
 
@@ -20,6 +24,17 @@ void keep_library_loaded() noexcept {
   is_kept.store(true);
 }
 
-bool is_main_thread() noexcept { return ::gettid() == ::getpid(); }
+// POSIX has no call for this.
+bool is_main_thread() noexcept {
+#if defined(__linux__)
+  return ::gettid() == ::getpid();
+#elif defined(__APPLE__) || __has_include(<pthread_np.h>)
+  return ::pthread_main_np() == 1;
+#else
+  return false;
+#endif
+}
+
+bool other_threads_are_gone() noexcept { return false; }
 
 }  // namespace horolog::os

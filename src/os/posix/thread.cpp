@@ -38,6 +38,19 @@ void* run_thread(void* argument) noexcept {  // NOLINT(bugprone-exception-escape
   return nullptr;
 }
 
+// The default stack is 128 KiB with musl and 512 KiB on macOS, which is less than callbacks may expect.
+int create_thread(pthread_t& handle, Launch& launch) noexcept {
+  constexpr std::size_t least_stack = std::size_t{2} << 20;
+  pthread_attr_t attributes;
+  if (const int error = ::pthread_attr_init(&attributes)) return error;
+  std::size_t stack = 0;
+  ::pthread_attr_getstacksize(&attributes, &stack);
+  if (stack < least_stack) ::pthread_attr_setstacksize(&attributes, least_stack);
+  const int error = ::pthread_create(&handle, &attributes, run_thread, &launch);
+  ::pthread_attr_destroy(&attributes);
+  return error;
+}
+
 }  // namespace
 
 void Thread::start(const std::string& name, const Scheduling& scheduling, std::function<void()> body) {
@@ -52,12 +65,9 @@ void Thread::start(const std::string& name, const Scheduling& scheduling, std::f
   const ScopedSignalMask inherited(SIG_SETMASK, blocked);
 
   pthread_t handle{};
-  if (const int error = ::pthread_create(&handle, nullptr, run_thread, launch.get())) {
-    throw_system_error(error, "cannot start a thread");
-  }
+  if (const int error = create_thread(handle, *launch)) throw_system_error(error, "cannot start a thread");
   handle_ = std::bit_cast<std::uintptr_t>(handle);
-  ::pthread_setname_np(handle, name.c_str());  // only a help in debugging, so it may fail
-  give_cores_and_policy(handle, scheduling);
+  give_name_cores_and_policy(handle, name.c_str(), scheduling);
   Word* const may_begin = &launch.release()->may_begin;
   may_begin->store(1);
   wake_one(may_begin);

@@ -1,31 +1,28 @@
-// Clocks and times in the forms that POSIX calls take.
+// Times in the form that POSIX calls take.
 #pragma once
 
 #include <ctime>
+#include <limits>
 
-#include "os/clock.hpp"
+#include <horolog/time/nanos.hpp>
 
 namespace horolog::os {
 
 inline constexpr Nanos nanos_per_second = 1'000'000'000;
 
-[[nodiscard]] clockid_t kernel_id(ClockId clock) noexcept;
-[[nodiscard]] Nanos read_kernel_clock(clockid_t clock) noexcept;
-
-// Requires a span or time that is not negative.
+// Requires a span or time that is not negative. One that a 32-bit time_t cannot hold comes out shorter.
 [[nodiscard]] inline timespec to_timespec(Nanos nanos) noexcept {
-  return {.tv_sec = nanos / nanos_per_second, .tv_nsec = nanos % nanos_per_second};
+  timespec time{};
+  time.tv_sec = static_cast<time_t>(earlier_of(nanos / nanos_per_second, std::numeric_limits<time_t>::max()));
+  time.tv_nsec = static_cast<long>(nanos % nanos_per_second);
+  return time;
 }
 
-// The setting of a one-shot timer. It is never zero, which would disarm the timer.
-[[nodiscard]] inline itimerspec one_shot(Nanos value) noexcept {
-  return {.it_interval = {}, .it_value = to_timespec(later_of(value, 1))};
-}
-
-// A relative setting that expires at the deadline; `never` disarms. An absolute one would be wrong where a
-// preloaded library such as faketime shows the program other times than the kernel has.
-[[nodiscard]] inline itimerspec expiry_at(ClockId clock, Nanos deadline) noexcept {
-  return deadline == never ? itimerspec{} : one_shot(time_until(deadline, read_clock(clock)));
+// clock_gettime fails only for an unknown clock or a bad address.
+[[nodiscard]] inline Nanos read_kernel_clock(clockid_t clock) noexcept {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return time.tv_sec * nanos_per_second + time.tv_nsec;
 }
 
 }  // namespace horolog::os

@@ -31,8 +31,9 @@ std::size_t Loop::pending() const noexcept { return driver_->pending(); }
 bool Loop::alive() const noexcept { return driver_->alive(); }
 int Loop::fd() { return driver_->host_link().fd(); }
 int Loop::timeout_ms() noexcept { return driver_->timeout_ms(); }
-void Loop::set_host(LoopHost& host) { driver_->host_link().set_host(host); }
-void Loop::remove_host() noexcept { driver_->host_link().exchange_host(nullptr); }
+bool Loop::has_fd() const noexcept { return driver_->has_fd(); }
+void Loop::set_host(LoopHost& host, HostWaits waits) { driver_->host_link().set_host(host, waits); }
+void Loop::remove_host() noexcept { driver_->host_link().remove_host(); }
 void Loop::submit(detail::Callback& callback) { driver_->post(callback); }
 
 }  // namespace horolog

@@ -120,7 +120,8 @@ void LoopDriver::post(Callback& callback) {
 
 void LoopDriver::submit(InboxItem& item) noexcept {
   inbox_.add(item);
-  if (!engine_->firing.is_driven_by_this_thread()) sleeper_->interrupt();
+  sleeper_->interrupt();
+  host_link_.on_interrupted();
 }
 
 std::size_t LoopDriver::pending() noexcept { return leaked_ ? 0 : engine_->pending() + inbox_.post_count(); }
@@ -139,7 +140,7 @@ int LoopDriver::timeout_ms() noexcept {
 
 void LoopDriver::close() noexcept {
   engine_->close();
-  if (LoopHost* const host = host_link_.exchange_host(nullptr)) host->on_loop_destroyed();
+  if (LoopHost* const host = host_link_.remove_host()) host->on_loop_destroyed();
   if (leaked_) return;
   stop_.close();
   {
@@ -159,7 +160,6 @@ void LoopDriver::before_fork() noexcept {
   if (sleeper_) sleeper_->before_fork();
 }
 
-// A host may wait on fd() without ever calling in, so that descriptor is opened again at once.
 void LoopDriver::after_fork(bool in_child) noexcept {
   if (sleeper_) sleeper_->after_fork(in_child);
   if (in_child) {
@@ -168,12 +168,8 @@ void LoopDriver::after_fork(bool in_child) noexcept {
     if (user != no_thread && user != this_thread_id() && user != Home::out_of_line) {
       engine_->orphan();
       leaked_ = weak_from_this().lock();
-    } else if (!engine_->closed() && host_link_.has_fd()) {
-      // After a failure the next use tries again, and reports it.
-      try {
-        sleeper_->ensure_open();
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      }
+    } else if (!engine_->closed()) {
+      host_link_.on_forked();
     }
   }
   engine_->mutex.unlock();

@@ -34,6 +34,7 @@ class LoopDriver final : public std::enable_shared_from_this<LoopDriver>, Driver
   [[nodiscard]] std::size_t pending() noexcept;
   [[nodiscard]] bool alive() noexcept;
   [[nodiscard]] int timeout_ms() noexcept;
+  [[nodiscard]] bool has_fd() const noexcept { return sleeper_ && sleeper_->has_pollable(); }
   void close() noexcept;
 
  private:

@@ -18,7 +18,7 @@ class StopFlag {
     const bool is_open = (callers_.fetch_add(1) & closed) == 0;
     requested_.store(true);
     if (is_open) sleeper->interrupt();
-    if (callers_.fetch_sub(1) == (closed | 1)) os::wake_all(&callers_);
+    callers_.fetch_sub(1);
     errno = interrupted_codes_errno;
   }
 
@@ -26,10 +26,11 @@ class StopFlag {
   [[nodiscard]] bool take() noexcept { return requested_.load() && requested_.exchange(false); }
 
   // A Loop may be destroyed as soon as it has seen the request, while that call is still using the sleeper.
-  // This waits for such calls, and keeps later ones away from the sleeper.
+  // This waits for such calls, and keeps later ones away from the sleeper. It has to look now and then,
+  // because not every system lets a signal handler wake it.
   void close() noexcept {
     for (std::uint32_t seen = callers_ |= closed; seen != closed; seen = callers_.load()) {
-      os::wait_on(callers_, seen);
+      os::wait_on(callers_, seen, moment);
     }
   }
 
@@ -37,6 +38,7 @@ class StopFlag {
 
  private:
   static constexpr std::uint32_t closed = 1U << 31;
+  static constexpr Nanos moment = 20'000;
 
   std::atomic<bool> requested_{false};
   os::Word callers_{0};  // how many are inside request(), and the flag above

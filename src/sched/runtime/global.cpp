@@ -23,7 +23,7 @@ constinit std::atomic<bool> is_exiting{false};
 void end_global_timeouts() noexcept {
   constexpr Nanos patience = 500'000'000;  // a callback may be blocked for good, on a lock that main() holds
   Runtime* const runtime = global_runtime.if_made();
-  if (is_exiting.exchange(true) || runtime == nullptr) return;
+  if (is_exiting.exchange(true) || runtime == nullptr || os::other_threads_are_gone()) return;
   detail::RuntimeConfig::first_shard(*runtime).end_timeouts(patience);
 }
 
@@ -37,7 +37,7 @@ void watch_for_exit_if_main_thread() noexcept {
 }
 
 // The first use may come from another thread, which could not do this for the main one.
-[[gnu::constructor(101)]] void watch_for_exit_from_the_start() noexcept { watch_for_exit_if_main_thread(); }
+HOROLOG_AT_LOAD(watch_for_exit_from_the_start) { watch_for_exit_if_main_thread(); }
 
 }  // namespace
 

@@ -36,7 +36,7 @@ wake::Sleeper& Shard::sleeper() {
   const RuntimeOptions& options = config_->options;
   const bool is_default = options.wake == Wake::automatic && options.clock == ClockId::monotonic;
   return sleeper_.emplace(
-      is_default ? wake::make_deferred_backend() : wake::make_backend(options.wake, options.clock),
+      is_default ? wake::make_shard_backend() : wake::make_backend(options.wake, options.clock),
       options.wake, options.clock, options.spin.nanos());
 }
 

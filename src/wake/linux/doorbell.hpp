@@ -8,7 +8,7 @@
 #include <semaphore.h>
 
 #include "os/posix/checked.hpp"
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 
 namespace horolog::wake {
 

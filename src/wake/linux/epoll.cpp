@@ -3,6 +3,7 @@
 
 #include <sys/syscall.h>
 
+#include "os/linux/kernel_timespec.hpp"
 #include "wake/linux/epoll_set.hpp"
 #include "wake/linux/factories.hpp"
 #include "wake/linux/multiplexer.hpp"
@@ -36,7 +37,7 @@ class EpollBackend final : public Multiplexer {
   long wait_for(Nanos span) override {
     epoll_event event{};
     if (has_pwait2_) {
-      const timespec timeout = os::to_timespec(span);
+      const os::KernelTimespec timeout(span);
       // glibc has a wrapper only from 2.35.
       const long result = ::syscall(SYS_epoll_pwait2, set_.get(), &event, 1,
                                     span == never ? nullptr : &timeout, nullptr, 0UL);

@@ -1,7 +1,7 @@
 // One factory per mechanism. make_backend() has checked that the mechanism serves the clock.
 #pragma once
 
-#include "wake/backend.hpp"
+#include "wake/parking_backend.hpp"
 
 namespace horolog::wake {
 
@@ -13,5 +13,7 @@ std::unique_ptr<Backend> make_io_uring_backend(ClockId clock);
 std::unique_ptr<Backend> make_posix_signal_backend(ClockId clock);
 std::unique_ptr<Backend> make_posix_thread_backend(ClockId clock);
 std::unique_ptr<Backend> make_itimer_backend(ClockId clock);
+
+inline std::unique_ptr<Backend> make_parking_backend(ClockId /*clock*/) { return std::make_unique<ParkingBackend>(); }
 
 }  // namespace horolog::wake

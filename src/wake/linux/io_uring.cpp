@@ -9,7 +9,7 @@
 #include <liburing.h>
 #include <poll.h>
 
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 #include "wake/linux/event_fd.hpp"
 
 namespace horolog::wake {

@@ -7,8 +7,8 @@
 
 #include "os/lazy.hpp"
 #include "os/posix/signal_mask.hpp"
-#include "os/posix/timespec.hpp"
-#include "os/sanitizer.hpp"
+#include "os/linux/kernel_clock.hpp"
+#include "os/linux/sanitizer.hpp"
 #include "wake/linux/doorbell.hpp"
 #include "wake/linux/factories.hpp"
 

@@ -60,6 +60,7 @@ Mechanism describe(Wake wake) {
     case Wake::posix_signal: return {make_posix_signal_backend, true, true};
     case Wake::posix_thread: return {make_posix_thread_backend, true, true};
     case Wake::itimer: return {make_itimer_backend, false, true};
+    case Wake::waitable_timer: os::throw_system_error(ENOTSUP, "this system has no Wake::waitable_timer");
   }
   detail::throw_invalid_argument("the value is not a Wake mechanism");
 }

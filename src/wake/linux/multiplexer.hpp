@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "os/linux/timer_slack.hpp"
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 #include "wake/backend.hpp"
 #include "wake/linux/event_fd.hpp"
 #include "wake/linux/timerfd_alarm.hpp"

@@ -11,6 +11,10 @@
 #include "wake/linux/factories.hpp"
 #include "wake/linux/posix_timer.hpp"
 
+#ifndef sigev_notify_thread_id  // glibc 2.36 lacks the name that sigevent(7) gives
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 namespace horolog::wake {
 namespace {
 
@@ -119,7 +123,7 @@ class PosixSignalBackend final : public Backend {
     sigevent notification{};
     notification.sigev_notify = SIGEV_THREAD_ID;
     notification.sigev_signo = signal_;
-    notification._sigev_un._tid = ::gettid();  // glibc 2.36 lacks the name sigev_notify_thread_id
+    notification.sigev_notify_thread_id = ::gettid();
     target_ = 0;
     alarm_.open(clock_, notification);
     interrupter_.open(ClockId::monotonic, notification);

@@ -5,7 +5,7 @@
 
 #include <horolog/detail/mutex.hpp>
 
-#include "os/sanitizer.hpp"
+#include "os/linux/sanitizer.hpp"
 #include "wake/linux/doorbell.hpp"
 #include "wake/linux/factories.hpp"
 #include "wake/linux/posix_timer.hpp"

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "os/posix/checked.hpp"
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 
 namespace horolog::wake {
 

@@ -3,7 +3,7 @@
 
 #include <sys/timerfd.h>
 
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 #include "wake/linux/epoll_set.hpp"
 #include "wake/linux/event_fd.hpp"
 #include "wake/linux/factories.hpp"
@@ -47,6 +47,8 @@ class TimerfdBackend final : public Backend, public Pollable {
     set_.add(alarm_.fd());
     return &alarm_;
   }
+
+  [[nodiscard]] bool has_pollable() const noexcept override { return true; }
 
   Pollable* pollable() noexcept override {
     is_polled_ = true;

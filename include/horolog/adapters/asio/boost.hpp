@@ -8,7 +8,7 @@
 #include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_executor.hpp>
 #include <boost/asio/async_result.hpp>
-#include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -29,8 +29,11 @@ namespace horolog::detail {
 
 struct BoostAsio {
   using Context = boost::asio::execution_context;
+  using Timer = boost::asio::steady_timer;
+  using Executor = Timer::executor_type;
+#ifdef HOROLOG_LINUX
   using Descriptor = boost::asio::posix::stream_descriptor;
-  using Executor = Descriptor::executor_type;
+#endif
 
   static constexpr auto cancelled = boost::asio::error::operation_aborted;
 

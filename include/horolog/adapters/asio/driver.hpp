@@ -13,7 +13,7 @@ concept AsioContextOrExecutor = requires(Host& host) { flavour_of(detail::FindFl
 class AsioDriver {
  public:
   // The host is an io_context, or an executor such as a strand.
-  // Throws std::logic_error if the Loop has a driver already, and what Loop::fd() throws.
+  // Throws std::logic_error if the Loop has a driver already, and std::system_error if the host refuses.
   template <AsioContextOrExecutor Host>
   AsioDriver(Loop& loop, Host&& host) : connection_(loop, link_to(host)) {}
 

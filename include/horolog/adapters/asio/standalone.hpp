@@ -8,7 +8,7 @@
 #include <asio/associated_allocator.hpp>
 #include <asio/associated_executor.hpp>
 #include <asio/async_result.hpp>
-#include <asio/basic_waitable_timer.hpp>
+#include <asio/steady_timer.hpp>
 #include <asio/dispatch.hpp>
 #include <asio/error.hpp>
 #include <asio/executor_work_guard.hpp>
@@ -29,8 +29,11 @@ namespace horolog::detail {
 
 struct StandaloneAsio {
   using Context = ::asio::execution_context;
+  using Timer = ::asio::steady_timer;
+  using Executor = Timer::executor_type;
+#ifdef HOROLOG_LINUX
   using Descriptor = ::asio::posix::stream_descriptor;
-  using Executor = Descriptor::executor_type;
+#endif
 
   static constexpr auto cancelled = ::asio::error::operation_aborted;
 

@@ -49,7 +49,7 @@ class AsioShutdown final : public Asio::Context::service {
   std::unordered_set<Link*> links_;  // guarded by mutex_, since Links on different strands share the service
 };
 
-// Asio keeps running while any wait is outstanding, so this waits on the descriptor only while the Loop has
+// Asio keeps running while any wait is outstanding, so this waits, on the descriptor or a timer, only while the Loop has
 // work. A post to the Loop cannot rely on that wait, and is therefore announced through asio::post.
 template <class Asio>
 class AsioLink final : public Link {
@@ -59,8 +59,19 @@ class AsioLink final : public Link {
   explicit AsioLink(const Executor& executor) : executor_(executor) {}
 
  private:
-  void watch(int descriptor) override {
+  void watch([[maybe_unused]] int descriptor) override {
+#ifdef HOROLOG_LINUX
     readable_.emplace(*executor_, descriptor);
+#endif
+    watch_for_shutdown();
+  }
+
+  void make_timer() override {
+    timer_.emplace(*executor_);
+    watch_for_shutdown();
+  }
+
+  void watch_for_shutdown() {
     AsioShutdown<Asio>& shutdown = use_service<AsioShutdown<Asio>>(Asio::context_of(*executor_));
     shutdown.add(*this);
     shutdown_ = &shutdown;
@@ -69,22 +80,40 @@ class AsioLink final : public Link {
   void unwatch() noexcept override {
     reminder_.reset();
     if (shutdown_ != nullptr) shutdown_->remove(*this);
+#ifdef HOROLOG_LINUX
     if (readable_) readable_->release();  // or else Asio would close the Loop's descriptor
     readable_.reset();
+#endif
+    timer_.reset();
     executor_.reset();
   }
 
   // A cancelled wait is not replaced until its handler has run. So starting and stopping a lone timer over
   // and over costs one system call for each iteration of Asio's loop, not one for each start.
   void update() noexcept override {  // NOLINT(bugprone-exception-escape): cancel() throws only if closed
+    const bool is_too_late = timer_ && next_poll() < timer_->expiry();
     if (any_pending() && wait_ == Wait::none) {
       wait_ = Wait::outstanding;
-      readable_->async_wait(Asio::Descriptor::wait_read,
-                            [link = share()](const auto& error) { link->on_wait_over(error); });
-    } else if (!any_pending() && wait_ == Wait::outstanding) {
+      begin_wait([link = share()](const auto& error) { link->on_wait_over(error); });
+    } else if ((!any_pending() || is_too_late) && wait_ == Wait::outstanding) {
       wait_ = Wait::cancelled;
-      readable_->cancel();
+      cancel_wait();
     }
+  }
+
+  void begin_wait(auto handler) {
+#ifdef HOROLOG_LINUX
+    if (readable_) return readable_->async_wait(Asio::Descriptor::wait_read, std::move(handler));
+#endif
+    timer_->expires_at(next_poll());
+    timer_->async_wait(std::move(handler));
+  }
+
+  void cancel_wait() {
+#ifdef HOROLOG_LINUX
+    if (readable_) return readable_->cancel();
+#endif
+    timer_->cancel();
   }
 
   // After a failed wait the turn still runs, and starts a new wait. So a program that catches the error and
@@ -116,9 +145,12 @@ class AsioLink final : public Link {
 
   enum class Wait { none, outstanding, cancelled };
 
-  // Disconnecting empties these two, because the Link may outlive the context and they must not.
+  // Disconnecting empties the optionals here, because the Link may outlive the context and they must not.
   std::optional<Executor> executor_;
+#ifdef HOROLOG_LINUX
   std::optional<typename Asio::Descriptor> readable_;
+#endif
+  std::optional<typename Asio::Timer> timer_;  // in place of the descriptor
   AsioShutdown<Asio>* shutdown_ = nullptr;
   Wait wait_ = Wait::none;
   // Set by any poster. It is cleared before the turn, so that a post during the turn asks for another.

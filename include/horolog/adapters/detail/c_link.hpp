@@ -1,7 +1,7 @@
 // What the Links to libuv and libevent share, because those hosts are written in C.
 // Errors:  no exception may cross the host's frames, so each goes to the user's HostErrorHandler.
 // Threads: only the host's own thread may call the host. So only a post from that thread can keep the host
-//          running; a post from another reaches it by making the Loop's descriptor readable.
+//          running; a post from another reaches it through the Loop's descriptor, or else through wake().
 #pragma once
 
 #include <atomic>
@@ -33,6 +33,9 @@ class HOROLOG_EXPORT CLink : public Link {
   [[nodiscard]] bool owes_a_pass() const noexcept { return owes_a_pass_; }
 
  private:
+  // From any thread, for a Link that has a timer: has the host call serve().
+  virtual void wake() noexcept = 0;
+
   void on_posted() noexcept final;
 
   HostErrorHandler on_error_;

@@ -5,6 +5,7 @@
 //   lingering: the Loop is idle, but the program has other events, so the descriptor is still watched.
 //              libevent does not say when the last of those goes, so a timeout checks at intervals.
 //   withdrawn: nothing else was left. The Link has no event in the base, and the dispatch can return.
+// If the Loop has no descriptor, a bell takes its place, and the timeout also serves the Loop's deadlines.
 #pragma once
 
 #include <event2/event.h>
@@ -14,6 +15,7 @@
 #include <utility>
 
 #include <horolog/adapters/detail/c_link.hpp>
+#include <horolog/adapters/detail/libevent_bell.hpp>
 #include <horolog/adapters/detail/libevent_event.hpp>
 
 namespace horolog::detail {
@@ -24,22 +26,34 @@ class LibeventLink final : public CLink {
 
  private:
   // A timeout and not an activation, because event_base_priority_init() fails while any event is active.
-  static constexpr timeval next_pass{};
-  static constexpr timeval linger_interval{.tv_sec = 0, .tv_usec = 100'000};
+  static constexpr Nanos next_pass = 0;
+  static constexpr Nanos linger_interval = 100'000'000;
 
   static void on_event(evutil_socket_t /*descriptor*/, short what, void* argument) noexcept {
     auto& link = *static_cast<LibeventLink*>(argument);
     if ((what & EV_TIMEOUT) != 0) return link.on_check();
+    link.bell_.silence();
     link.serve();
   }
 
   void watch(int descriptor) override {
     evutil_make_socket_nonblocking(descriptor);  // libevent's debug mode insists, although it never reads it
-    readable_.assign(host_, descriptor, EV_READ | EV_PERSIST, on_event, this);
+    watch_socket(descriptor);
+  }
+
+  void make_timer() override {
+    if (!bell_.open()) throw_host_error(errno, "evutil_socketpair");
+    watch_socket(bell_.socket());
+  }
+
+  void watch_socket(evutil_socket_t socket) {
+    readable_.assign(host_, socket, EV_READ | EV_PERSIST, on_event, this);
     check_.assign(host_, -1, 0, on_event, this);
     if (!readable_.add()) throw_host_error(errno, "event_add");
   }
 
+  void wake() noexcept override { bell_.ring(); }
+  void on_forked() noexcept override { bell_.replace(); }
   void unwatch() noexcept override { withdraw(); }
 
   // When the Loop falls idle, the check waits for the next pass: the program's callback may be running now,
@@ -47,14 +61,17 @@ class LibeventLink final : public CLink {
   void update() noexcept override {
     if (add_error_ != 0) return;
     if (!readable_.in_base() && !readable_.add()) return report_in_next_pass(errno);
-    if (any_pending()) {
-      check_.remove();
-    } else {
-      check_after(next_pass);
-    }
+    check_after(any_pending() ? never : next_pass);
   }
 
-  void check_after(const timeval& delay) noexcept {
+  // Or sooner, if the Loop needs that. It waits a day at most, which fits every system's timeval.
+  void check_after(Nanos span) noexcept {
+    span = earlier_of(span, time_to_next_poll());
+    if (span == never) return check_.remove();
+    const Nanos micros = (earlier_of(span, 86'400'000'000'000) + 999) / 1000;
+    timeval delay{};
+    delay.tv_sec = static_cast<decltype(delay.tv_sec)>(micros / 1'000'000);
+    delay.tv_usec = static_cast<decltype(delay.tv_usec)>(micros % 1'000'000);
     if (!check_.add(&delay)) report_in_next_pass(errno);
   }
 
@@ -108,8 +125,9 @@ class LibeventLink final : public CLink {
   }
 
   event_base* host_;
+  LibeventBell bell_;
   LibeventEvent readable_;  // added unless the Link has withdrawn
-  LibeventEvent check_;     // a timeout, added while the Link lingers
+  LibeventEvent check_;     // a timeout, for lingering and for the Loop's next poll
   int add_error_ = 0;       // the errno of a failed event_add() that is yet to be reported
   LibeventLink* next_idle_ = nullptr;
 };

@@ -1,11 +1,13 @@
 // What every adapter is built on. The host is the program's own event loop: Asio, libuv or libevent. A Link
 // ties one Loop to one host. It has the host watch the Loop's descriptor, runs a turn of the Loop whenever
-// that is readable, and keeps the host running for as long as the Loop has work.
+// that is readable, and keeps the host running for as long as the Loop has work. For a Loop that has no
+// descriptor, it uses the host's own timer, and the host's way of waking from another thread.
 // Threads:  it belongs to the Loop's thread, except that on_posted() runs on the poster's.
 // Lifetime: a Link is held by shared_ptr, because a callback may destroy the driver while the host is still
 //           inside a call to the Link. Destroying the driver or the Loop disconnects it.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <utility>
 
@@ -28,13 +30,15 @@ class HOROLOG_EXPORT Link : public LoopHost, public std::enable_shared_from_this
   void disconnect() noexcept;
 
  protected:
-  // Has the host watch the descriptor, which the Loop still owns.
+  // One of these two is called. The first has the host watch the descriptor, which the Loop still owns.
   virtual void watch(int descriptor) = 0;
+  virtual void make_timer() = 0;
 
-  // Undoes watch(). It is called exactly once, even if watch() threw half-way.
+  // Undoes that. It is called exactly once, even if that threw half-way.
   virtual void unwatch() noexcept = 0;
 
-  // Keeps the host running if the Loop has work, and lets it return otherwise. It must not call the Loop.
+  // Keeps the host running if the Loop has work, and lets it return otherwise. It also sets the host's timer,
+  // if there is one. It must not call the Loop.
   virtual void update() noexcept = 0;
 
   // Runs one turn of the Loop, unless the Link is disconnected or a turn is under way. The caller must hold a
@@ -47,6 +51,11 @@ class HOROLOG_EXPORT Link : public LoopHost, public std::enable_shared_from_this
   [[nodiscard]] bool connected() const noexcept { return connected_; }
   [[nodiscard]] bool in_turn() const noexcept { return in_turn_; }
 
+  // Whether the host's timer is used, and for when it must be set. The span is `never` if no poll is needed.
+  [[nodiscard]] bool has_timer() const noexcept { return has_timer_; }
+  [[nodiscard]] TimePoint next_poll() const noexcept { return to_time_point(next_poll_); }
+  [[nodiscard]] Nanos time_to_next_poll() const noexcept;
+
   // What the Loop last reported. It reports a post only at its next turn.
   [[nodiscard]] bool any_pending() const noexcept { return any_pending_; }
 
@@ -55,9 +64,12 @@ class HOROLOG_EXPORT Link : public LoopHost, public std::enable_shared_from_this
 
  private:
   void on_pending_changed(bool any_pending) noexcept final;
+  void on_next_poll_in(Duration span) noexcept final;
   void on_loop_destroyed() noexcept final;
 
   Loop* loop_ = nullptr;
+  Nanos next_poll_ = never;  // on std::chrono::steady_clock
+  bool has_timer_ = false;
   bool connected_ = false;  // watch() has succeeded, and unwatch() has not been called
   bool in_turn_ = false;
   bool any_pending_ = false;

@@ -1,11 +1,12 @@
-// The Link to libuv. It has two handles. A poll handle watches the Loop's descriptor all the time, and is
-// referenced, which keeps uv_run() going, only while the Loop has work. A prepare handle, which is never
-// referenced, gives the Link a call in every pass of libuv's loop.
+// The Link to libuv. A poll handle watches the Loop's descriptor all the time. If there is none, a timer and an
+// async handle take its place. A prepare handle gives the Link a call in every pass of libuv's loop. Only that one
+// is ever referenced, which keeps uv_run() going, and only while the Loop has work.
 #pragma once
 
 #include <uv.h>
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -16,6 +17,8 @@ namespace horolog::detail {
 // libuv uses a handle's memory until it has finished closing it, which may be after the Link has gone.
 struct UvHandles {
   uv_poll_t readable{};
+  uv_timer_t timer{};
+  uv_async_t woken{};
   uv_prepare_t each_pass{};
   int unclosed = 0;  // how many are initialised, and have not had our close callback
   UvHandles* next_abandoned = nullptr;
@@ -45,6 +48,7 @@ class UvLink final : public CLink {
     owner_of(handle).serve();
   }
 
+  static void serve_owner(auto* handle) noexcept { owner_of(handle).serve(); }
   static void on_pass(uv_prepare_t* handle) noexcept { owner_of(handle).review(); }
 
   static void on_closed(uv_handle_t* handle) noexcept {
@@ -56,26 +60,54 @@ class UvLink final : public CLink {
     check(uv_poll_init(host_, &handles_->readable, descriptor), "uv_poll_init");
     adopt(base_of(handles_->readable));
     check(uv_poll_start(&handles_->readable, UV_READABLE, on_readable), "uv_poll_start");
+    watch_passes();
+  }
 
+  void make_timer() override {
+    check(uv_timer_init(host_, &handles_->timer), "uv_timer_init");
+    adopt(base_of(handles_->timer));
+    check(uv_async_init(host_, &handles_->woken, serve_owner), "uv_async_init");
+    adopt(base_of(handles_->woken));
+    watch_passes();
+  }
+
+  void watch_passes() {
     check(uv_prepare_init(host_, &handles_->each_pass), "uv_prepare_init");
     adopt(base_of(handles_->each_pass));
     check(uv_prepare_start(&handles_->each_pass, on_pass), "uv_prepare_start");
-    uv_unref(base_of(handles_->each_pass));
   }
 
   void adopt(uv_handle_t* handle) noexcept {
     handle->data = this;
+    uv_unref(handle);
     ++handles_->unclosed;
   }
 
   void update() noexcept override {
-    uv_handle_t* const readable = base_of(handles_->readable);
-    if (uv_is_closing(readable) != 0) return;  // the program has closed it, and the host may be gone
+    uv_handle_t* const each_pass = base_of(handles_->each_pass);
+    if (uv_is_closing(each_pass) != 0) return;  // the program has closed it, and the host may be gone
     if (any_pending() || owes_a_pass()) {
-      uv_ref(readable);
+      uv_ref(each_pass);
     } else {
-      uv_unref(readable);
+      uv_unref(each_pass);
     }
+    if (has_timer()) set_timer();
+  }
+
+  // A timer with no delay that keeps restarting would starve the rest of libuv's loop, before version 1.45.
+  void set_timer() noexcept {
+    const bool is_set = uv_is_active(base_of(handles_->timer)) != 0 && set_for_ == next_poll();
+    if (is_set) return;
+    set_for_ = next_poll();
+    const Nanos span = time_to_next_poll();
+    uv_timer_stop(&handles_->timer);
+    if (span == 0) return wake();
+    if (span == never) return;
+    uv_timer_start(&handles_->timer, serve_owner, static_cast<std::uint64_t>(ceil_milliseconds(span)), 0);
+  }
+
+  void wake() noexcept override {
+    if (uv_is_closing(base_of(handles_->woken)) == 0) uv_async_send(&handles_->woken);
   }
 
   // The last close callback frees the handles. If the program has closed one itself, from uv_walk(), that
@@ -85,8 +117,8 @@ class UvLink final : public CLink {
     if (handles_->unclosed == 0) return;
     UvHandles* const handles = handles_.release();
     bool closed_by_program = false;
-    for (uv_handle_t* const handle : {base_of(handles->readable), base_of(handles->each_pass)}) {
-      if (handle->data == nullptr) continue;  // watch() failed before it came to this one
+    for (uv_handle_t* const handle : {base_of(handles->readable), base_of(handles->timer), base_of(handles->woken), base_of(handles->each_pass)}) {
+      if (handle->data == nullptr) continue;  // it is not in use
       handle->data = handles;
       if (uv_is_closing(handle) != 0) {
         closed_by_program = true;
@@ -98,6 +130,7 @@ class UvLink final : public CLink {
   }
 
   uv_loop_t* host_;
+  TimePoint set_for_;
   std::unique_ptr<UvHandles> handles_ = std::make_unique<UvHandles>();
 };
 

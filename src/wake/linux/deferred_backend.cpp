@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "wake/backend.hpp"
+#include "wake/linux/factories.hpp"
 
 namespace horolog::wake {
 namespace {
@@ -39,6 +39,6 @@ class DeferredBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_deferred_backend() { return std::make_unique<DeferredBackend>(); }
+std::unique_ptr<Backend> make_shard_backend() { return std::make_unique<DeferredBackend>(); }
 
 }  // namespace horolog::wake

@@ -1,6 +1,6 @@
 #include "os/clock.hpp"
 
-#include "os/posix/timespec.hpp"
+#include "os/linux/kernel_clock.hpp"
 
 namespace horolog::os {
 namespace {
@@ -16,13 +16,6 @@ clockid_t kernel_id(ClockId clock) noexcept {
     case ClockId::monotonic: break;
   }
   return CLOCK_MONOTONIC;
-}
-
-// clock_gettime fails only for an unknown clock or a bad address.
-Nanos read_kernel_clock(clockid_t clock) noexcept {
-  timespec time{};
-  ::clock_gettime(clock, &time);
-  return time.tv_sec * nanos_per_second + time.tv_nsec;
 }
 
 Nanos read_clock(ClockId clock) noexcept {

@@ -1,11 +1,11 @@
 // The timeout of a wait on an address, which on Linux is a futex. It needs no descriptor and no signal.
+#pragma once
 
 #include "wake/backend.hpp"
 
 namespace horolog::wake {
-namespace {
 
-class ParkingBackend final : public Backend {
+class ParkingBackend : public Backend {
  public:
   void wait_until(Nanos deadline) override {
     parker_.park_in_real_time(deadline);
@@ -20,11 +20,5 @@ class ParkingBackend final : public Backend {
  private:
   Parker parker_;
 };
-
-}  // namespace
-
-std::unique_ptr<Backend> make_parking_backend(ClockId /*clock*/) {
-  return std::make_unique<ParkingBackend>();
-}
 
 }  // namespace horolog::wake

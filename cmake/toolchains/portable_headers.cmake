@@ -1,0 +1,27 @@
+# Lends a cross build those of this machine's libraries that are only headers, and nothing else of /usr/include.
+
+set(lent ${CMAKE_BINARY_DIR}/lent)
+get_property(is_a_trial GLOBAL PROPERTY IN_TRY_COMPILE)
+if(NOT is_a_trial)
+  file(MAKE_DIRECTORY ${lent}/include)
+  foreach(name asio asio.hpp boost CLI doctest nlohmann)
+    file(CREATE_LINK /usr/include/${name} ${lent}/include/${name} SYMBOLIC)
+  endforeach()
+  # Two of these work out their prefix from their own place, and doctest has it written in.
+  foreach(package lib/cmake/doctest share/cmake/CLI11 share/cmake/nlohmann_json)
+    file(COPY /usr/${package}/ DESTINATION ${lent}/${package} PATTERN doctestTargets.cmake EXCLUDE)
+  endforeach()
+  file(READ /usr/lib/cmake/doctest/doctestTargets.cmake targets)
+  string(REPLACE [["/usr"]] "\"${lent}\"" targets "${targets}")
+  file(WRITE ${lent}/lib/cmake/doctest/doctestTargets.cmake "${targets}")
+endif()
+
+list(APPEND CMAKE_FIND_ROOT_PATH ${lent})
+list(APPEND CMAKE_PREFIX_PATH /)
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+foreach(kind INCLUDE LIBRARY PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+if(NOT DEFINED ENV{PKG_CONFIG_LIBDIR})
+  set(ENV{PKG_CONFIG_LIBDIR} ${lent})
+endif()
