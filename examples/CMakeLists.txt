@@ -54,7 +54,7 @@ endif()
 # Each of these is named after the host that it needs.
 foreach(name asio_idle_timeout libevent_request_timeout uv_heartbeat)
   string(REGEX MATCH "^[a-z]+" host ${name})
-  if(TARGET hosts::${host})
+  if(TARGET hosts::${host} AND NOT (WIN32 AND host STREQUAL asio))  # Windows has no pairs of local sockets
     horolog_add_example(${name} hosts::${host})
   endif()
 endforeach()

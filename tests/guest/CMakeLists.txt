@@ -20,7 +20,13 @@ horolog_add_program(test-static-lifetime SOURCES static_lifetime.cpp)
 horolog_add_guest_test("the global runtime works in static construction and destruction" test-static-lifetime)
 
 horolog_add_program(test-exit SOURCES exit.cpp)
-foreach(scenario interval chain task first-use-elsewhere exit-elsewhere exit-in-callback blocked-callback)
+set(scenarios exit-elsewhere exit-in-callback blocked-callback)
+if(MINGW)  # its exit() destroys thread_local objects too late
+  horolog_skip_tests("guest: free timeouts end before the static objects that are made after them")
+else()
+  list(APPEND scenarios interval chain task first-use-elsewhere)
+endif()
+foreach(scenario ${scenarios})
   horolog_add_guest_test("free timeouts end before static objects do, with ${scenario}" test-exit ${scenario})
 endforeach()
 

@@ -236,6 +236,7 @@ TEST_CASE("fd learns of an earlier deadline from outside poll and wakes once") {
 }
 
 TEST_CASE("a host hears when the Loop gains and loses work and when it goes") {
+  need_linux_backend();
   struct Host final : LoopHost {
     void on_pending_changed(bool any_pending) noexcept override { log += any_pending ? '+' : '-'; }
     void on_posted() noexcept override { log += 'p'; }
