@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(horolog VERSION 0.1.0 LANGUAGES CXX
+project(horolog VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Exact, safely cancelled timers for C++20")
 
 include(GNUInstallDirs)
@@ -32,6 +32,9 @@ add_subdirectory(src)
 
 if(HOROLOG_INSTALL)
   include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+    include(cmake/package.cmake)
+  endif()
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)

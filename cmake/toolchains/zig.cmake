@@ -14,6 +14,7 @@ else()
   set(CMAKE_SYSTEM_NAME FreeBSD)
 endif()
 
+set(CMAKE_TRY_COMPILE_CONFIGURATION Release)  # Zig builds libc++ once for each mode, which takes minutes
 set(CMAKE_C_COMPILER zig cc -target ${ZIG_TARGET})
 set(CMAKE_CXX_COMPILER zig c++ -target ${ZIG_TARGET})
 foreach(language C CXX)

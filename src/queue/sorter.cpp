@@ -69,13 +69,13 @@ Node** Sorter::append_many(Node* list, Node** tail) noexcept {
   const bool all_tie = deadlines.extent() == 0;
   const Range& range = all_tie ? ages : deadlines;
   const int shift = std::max(bits_in(range.extent()) - std::min(bits_in(count), widest_digit), 0);
-  const std::size_t bucket_count = (range.extent() >> shift) + 1;
+  const auto bucket_count = static_cast<std::size_t>(range.extent() >> shift) + 1;
   std::array<Node*, std::size_t{1} << widest_digit> buckets;
   std::fill_n(buckets.begin(), bucket_count, nullptr);
   while (list != nullptr) {
     Node& node = *list;
     list = node.next_;
-    Node*& bucket = buckets[range.offset_of(all_tie ? age(node) : node.deadline_) >> shift];
+    Node*& bucket = buckets[static_cast<std::size_t>(range.offset_of(all_tie ? age(node) : node.deadline_) >> shift)];
     node.next_ = bucket;
     bucket = &node;
   }

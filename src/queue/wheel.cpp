@@ -420,7 +420,7 @@ void Wheel::add_to_sorted(Node* batch, std::size_t count) noexcept {
 
 void Wheel::advance(Nanos now) noexcept {
   file_any_staged();
-  const std::size_t activity = taken_ + sequence_.count_since(advanced_at_);
+  const std::size_t activity = taken_ + static_cast<std::size_t>(sequence_.count_since(advanced_at_));
   taken_ = 0;
   advanced_at_ = sequence_;
   if (open_words_ == 0) {

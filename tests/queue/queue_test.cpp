@@ -145,7 +145,7 @@ TEST_CASE("long bursts over few nodes keep their order wherever those were") {
   for (std::uint64_t seed = 1; seed <= 40; ++seed) {
     CAPTURE(seed);
     std::mt19937_64 random(seed);
-    const std::size_t node_count = 1 + seed;
+    const auto node_count = static_cast<std::size_t>(1 + seed);
     Twins<Wheel> twins(node_count, 0);
     Nanos now = 0;
     for (int turn = 0; turn < 40; ++turn) {

@@ -150,7 +150,7 @@ TEST_CASE("each of a thousand seeds gives the same trace twice and also on one c
   CPU_SET(static_cast<unsigned>(::sched_getcpu()), &one);
   REQUIRE(::sched_setaffinity(0, sizeof one, &one) == 0);
 #endif
-  for (std::uint64_t seed = traces.size(); seed-- > 0;) REQUIRE(trace_of(seed) == traces[seed]);
+  for (std::size_t seed = traces.size(); seed-- > 0;) REQUIRE(trace_of(seed) == traces[seed]);
 }
 
 TEST_CASE("without Threads too the seed decides choices and jitter and only while its Sim lives") {

@@ -134,7 +134,7 @@ void refuse_calls(std::initializer_list<long> numbers, int error) {
 }
 
 void age_children() {
-  constexpr long year = 365L * 24 * 60 * 60;
+  constexpr long long year = 365LL * 24 * 60 * 60;
   if (under_emulator() || ::unshare(CLONE_NEWTIME) != 0) skip("time namespaces are not allowed here");
   std::ofstream offsets("/proc/self/timens_offsets");
   offsets << "monotonic " << 100 * year << " 0\nboottime " << 110 * year << " 0" << std::flush;

@@ -2,6 +2,7 @@
 // use it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -18,8 +19,8 @@ namespace horolog::detail {
 }
 
 // One of `count` choices, which must be fewer than 2^32.
-[[nodiscard]] constexpr std::uint64_t choose_below(std::uint64_t count, std::uint64_t random) noexcept {
-  return (random >> 32) * count >> 32;
+[[nodiscard]] constexpr std::size_t choose_below(std::size_t count, std::uint64_t random) noexcept {
+  return static_cast<std::size_t>((random >> 32) * count >> 32);
 }
 
 // From this thread's stream. That is even, but not unpredictable: without a Sim it is the same in every run.
