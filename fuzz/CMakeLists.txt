@@ -14,7 +14,11 @@ add_library(fuzz-seeded-main OBJECT seeded_main.cpp)
 target_compile_features(fuzz-seeded-main PRIVATE cxx_std_20)
 horolog_set_warnings(fuzz-seeded-main)
 
-horolog_add_fuzz_target(scheduler_api)
+if(CMAKE_SIZEOF_VOID_P EQUAL 8 AND NOT MSVC)  # its model counts in 128 bits
+  horolog_add_fuzz_target(scheduler_api)
+else()
+  horolog_skip_tests("fuzz: scheduler_api")
+endif()
 if(TARGET horolog-cron)
   horolog_add_fuzz_target(cron_parser horolog::cron)
 endif()

@@ -81,7 +81,8 @@ TEST_CASE("a shard's thread takes after the Runtime's constructor and not after 
   std::jthread([&] {
     pin_this_thread();
     REQUIRE(::setpriority(PRIO_PROCESS, 0, 19) == 0);
-    const sched_param lowest{.sched_priority = 1};
+    sched_param lowest{};
+    lowest.sched_priority = 1;
     may_use_fifo = ::sched_setscheduler(0, SCHED_FIFO, &lowest) == 0;
     if (!may_use_fifo) return;
     CHECK(settings_on(runtime) == main_threads);
@@ -199,7 +200,8 @@ TEST_CASE("a Runtime makes no call that a strict sandbox ends the process for") 
 }
 
 TEST_CASE("a long timer slack is put back after a wait") {
-  constexpr long five_seconds = 5'000'000'000;
+  if (sizeof(long) < 8) skip("a slack has 32 bits here");
+  constexpr auto five_seconds = static_cast<long>(5'000'000'000);
   const auto slack = [] { return ::syscall(SYS_prctl, PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L); };
   if (::prctl(PR_SET_TIMERSLACK, five_seconds) != 0 || slack() != five_seconds) skip("it cannot be set here");
   sleep_for(1ms);

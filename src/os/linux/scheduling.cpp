@@ -31,9 +31,10 @@ Scheduling scheduling_of(pid_t thread) noexcept {
     }
   }
   // A policy that carries SCHED_RESET_ON_FORK is not meant to be passed on, and SCHED_DEADLINE cannot be.
-  const int policy = ::sched_getscheduler(thread);
+  // musl's own functions for these two calls always fail.
+  const auto policy = static_cast<int>(::syscall(SYS_sched_getscheduler, thread));
   sched_param parameters{};
-  if (policy >= 0 && policy < SCHED_DEADLINE && ::sched_getparam(thread, &parameters) == 0) {
+  if (policy >= 0 && policy < SCHED_DEADLINE && ::syscall(SYS_sched_getparam, thread, &parameters) == 0) {
     found.policy = policy;
     found.priority = parameters.sched_priority;
   }

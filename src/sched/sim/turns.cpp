@@ -16,9 +16,9 @@ void Turns::add(Player& player) {
 bool Turns::any_ready() const noexcept { return std::ranges::any_of(players_, &Player::is_ready); }
 
 void Turns::pass() noexcept {
-  const auto ready = static_cast<std::uint64_t>(std::ranges::count(players_, true, &Player::is_ready));
+  const auto ready = static_cast<std::size_t>(std::ranges::count(players_, true, &Player::is_ready));
   if (ready == 0) return pass_to_test();
-  std::uint64_t to_skip = choose_below(ready, next_random(random_));
+  std::size_t to_skip = choose_below(ready, next_random(random_));
   give_to(
       **std::ranges::find_if(players_, [&](const Player* each) { return each->is_ready && to_skip-- == 0; }));
 }
