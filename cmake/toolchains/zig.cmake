@@ -18,6 +18,7 @@ set(CMAKE_TRY_COMPILE_CONFIGURATION Release)  # Zig builds libc++ once for each 
 set(CMAKE_C_COMPILER zig cc -target ${ZIG_TARGET})
 set(CMAKE_CXX_COMPILER zig c++ -target ${ZIG_TARGET})
 foreach(language C CXX)
+  set(CMAKE_${language}_FLAGS_INIT "-g0 -fno-sanitize=undefined")  # Zig has both by default
   set(CMAKE_${language}_ARCHIVE_CREATE "zig ar qcs <TARGET> <OBJECTS>")
   set(CMAKE_${language}_ARCHIVE_APPEND "zig ar qs <TARGET> <OBJECTS>")
   set(CMAKE_${language}_ARCHIVE_FINISH "")
