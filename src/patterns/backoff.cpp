@@ -1,8 +1,8 @@
 #include <horolog/patterns/backoff.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <random>
 
 #include <horolog/detail/random.hpp>
 
@@ -16,6 +16,19 @@ void require(bool condition, const char* rule) {
 // Rounds to the nearest, which hides the error in a factor such as 1.1. `value` is not negative.
 Nanos at_most(Nanos limit, long double value) noexcept {
   return value >= static_cast<long double>(limit) ? limit : static_cast<Nanos>(std::round(value));
+}
+
+// It differs between objects, processes and machines, which is all that jitter needs. std::random_device can
+// need a descriptor, and the lack of those is a common reason to retry.
+std::uint64_t seed_of_this_moment(const void* owner) noexcept {
+  static constinit std::atomic<std::uint64_t> count{0};
+  std::uint64_t seed = count.fetch_add(1, std::memory_order_relaxed);
+  for (const std::int64_t part : {std::int64_t{std::chrono::steady_clock::now().time_since_epoch().count()},
+                                  std::int64_t{std::chrono::system_clock::now().time_since_epoch().count()},
+                                  static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(owner))}) {
+    seed = detail::next_random(seed) ^ static_cast<std::uint64_t>(part);
+  }
+  return seed;
 }
 
 }  // namespace
@@ -54,10 +67,7 @@ std::optional<std::chrono::nanoseconds> BackoffDelays::next() {
 // until then do not march in step.
 double BackoffDelays::random_share() {
   if (!options_.seed) options_.seed = detail::simulated_random();
-  if (!options_.seed) {
-    std::random_device device;
-    options_.seed = std::uniform_int_distribution<std::uint64_t>()(device);
-  }
+  if (!options_.seed) options_.seed = seed_of_this_moment(this);
   return static_cast<double>(detail::next_random(*options_.seed) >> 11) * 0x1p-53;
 }
 

@@ -122,9 +122,9 @@ TEST_BOTH("a move takes the waits along") {
   timers[0].async_wait(log.handler("reused"));
   moved = std::move(timers[0]);
   CHECK(moved.expiry() == expiry);
-  timers.clear();
+  while (!timers.empty()) timers.erase(timers.end() - 1);
   io.run();
-  CHECK(log.text == "a:aborted b:aborted c:aborted reused:ok");
+  CHECK(log.text == "a:aborted c:aborted b:aborted reused:ok");
   CHECK(real_now() >= expiry);
 }
 

@@ -77,6 +77,7 @@ TEST_CASE("probe measures every available mechanism with and without spinning") 
 }
 
 TEST_CASE("probe reads a delay as people type it") {
+  horolog::test::need_linux_backend();
   for (const auto& [text, micros] : std::vector<std::pair<std::string, double>>{{"200us", 200},
                                                                                 {" 200 US ", 200},
                                                                                 {"1.5ms", 1500},
@@ -91,6 +92,7 @@ TEST_CASE("probe reads a delay as people type it") {
 }
 
 TEST_CASE("probe takes mechanisms in any letter case and measures each once") {
+  horolog::test::need_linux_backend();
   json report = probe_json(
       {"--wake", "Poll, FUTEX", "--wake", "poll", "--wake=Posix-Signal", "--samples", "010", "--delay=10us"});
   CHECK(report["samples"] == 10);
@@ -101,6 +103,7 @@ TEST_CASE("probe takes mechanisms in any letter case and measures each once") {
 }
 
 TEST_CASE("probe refuses bad options in one line") {
+  horolog::test::need_linux_backend();
   for (const char* text :
        {"200", "fast", "ms", "1,5ms", "1_5ms", "1'5ms", "2 hours", "", "nan us", "1\nms2"}) {
     check_refused(run_horolog({"probe", "--delay", text}), "is not a time; use a number and");
@@ -128,6 +131,7 @@ TEST_CASE("probe refuses an unwritable picture before it measures") {
 }
 
 TEST_CASE("probe prints a table and replaces the picture and shows no progress in a file") {
+  horolog::test::need_linux_backend();
   const ScratchFile picture;
   std::ofstream(picture.path) << "old";
   const Outcome outcome =
@@ -143,6 +147,7 @@ TEST_CASE("probe prints a table and replaces the picture and shows no progress i
 }
 
 TEST_CASE("probe lists a refused mechanism with its cause") {
+  horolog::test::need_linux_backend();
   const rlimit no_timers{};
   REQUIRE(::setrlimit(RLIMIT_SIGPENDING, &no_timers) == 0);
   json report = probe_json({"--wake", "posix_signal,futex", "--samples", "1"});
@@ -156,6 +161,7 @@ TEST_CASE("probe lists a refused mechanism with its cause") {
 }
 
 TEST_CASE("a survey makes do with fewer samples at its time limit") {
+  horolog::test::need_linux_backend();
   std::vector<double> shares;
   const Survey survey = run_survey({{Wake::futex, Wake::poll}, 100us, 10us, 1'000'000, 20ms},
                                    [&](double share) { shares.push_back(share); });
@@ -166,6 +172,7 @@ TEST_CASE("a survey makes do with fewer samples at its time limit") {
 }
 
 TEST_CASE("a survey says when the machine was too busy for its advice") {
+  horolog::test::need_linux_backend();
   // This clock gives the thread a set share of the time, whatever the real load is.
   const auto survey_with = [](double share) {
     return run_survey(

@@ -21,7 +21,7 @@ horolog_add_guest_test("the global runtime works in static construction and dest
 
 horolog_add_program(test-exit SOURCES exit.cpp)
 set(scenarios exit-elsewhere exit-in-callback blocked-callback)
-if(MINGW)  # its exit() destroys thread_local objects too late
+if(MINGW OR ZIG_TARGET MATCHES "musl|windows")  # there exit() destroys thread_local objects too late
   horolog_skip_tests("guest: free timeouts end before the static objects that are made after them")
 else()
   list(APPEND scenarios interval chain task first-use-elsewhere)

@@ -152,7 +152,7 @@ TEST_CASE("a shard's thread asks for short time slices unless the program has ch
 
   const sched_param none{};
   Runtime batch(
-      {.on_thread_start = [&](std::size_t) { CHECK(::sched_setscheduler(0, SCHED_BATCH, &none) == 0); }});
+      {.on_thread_start = [&](std::size_t) { CHECK(::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &none) == 0); }});
   CHECK(read_on(batch, time_slice) == usual);
 }
 

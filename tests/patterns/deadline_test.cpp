@@ -205,6 +205,7 @@ TEST_CASE("every wait ends at its token's time even in a callback of the Deadlin
 }
 
 TEST_CASE("a wait on one of the kernel's clocks ends at a token's time on another") {
+  if (!available(Wake::automatic, ClockId::boottime)) skip("this system has no other clock");
   Loop idle({.clock = ClockId::boottime});
   const Deadline deadline(idle, 3ms);
   CHECK_FALSE(sleep_for(1h, deadline.token()));

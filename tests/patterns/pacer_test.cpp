@@ -117,6 +117,7 @@ TEST_CASE("a Pacer on a real clock is never early and keeps its phase") {
   };
   check_frames(Pacer(1ms), Runtime::global());
   for (const ClockId clock : {ClockId::monotonic, ClockId::boottime}) {
+    if (!available(Wake::automatic, clock)) continue;
     Loop loop({.clock = clock});
     for (const Duration spin : {-1ms, 0ms, 1ms, 5ms}) check_frames(Pacer(loop, 2ms, {.spin = spin}), loop);
   }

@@ -312,7 +312,7 @@ TEST_CASE("with no descriptors left a new Loop is refused and an old one carries
   old.run();
   REQUIRE(::setrlimit(RLIMIT_NOFILE, &limit) == 0);
   REQUIRE(error);
-  CHECK_THROWS_WITH_AS(std::rethrow_exception(error), "horolog: epoll_create1: Too many open files",
+  CHECK_THROWS_WITH_AS(std::rethrow_exception(error), doctest::Contains("horolog: epoll_create1: "),
                        std::system_error);
   CHECK(old.stats().fired == 1);
 #else

@@ -4,7 +4,6 @@
 // already destroyed. But exit() first destroys the calling thread's thread_local objects, so one of those
 // ends them.
 
-#include <atomic>
 #include <cstdlib>
 
 #include <horolog/detail/service.hpp>
@@ -17,13 +16,12 @@ namespace horolog {
 namespace {
 
 constinit os::Lazy<Runtime> global_runtime;
-constinit std::atomic<bool> is_exiting{false};
 
 // It acts only once, so that the timeouts which static destructors set are left alone.
 void end_global_timeouts() noexcept {
   constexpr Nanos patience = 500'000'000;  // a callback may be blocked for good, on a lock that main() holds
   Runtime* const runtime = global_runtime.if_made();
-  if (is_exiting.exchange(true) || runtime == nullptr || os::other_threads_are_gone()) return;
+  if (!detail::begin_to_exit() || runtime == nullptr || os::other_threads_are_gone()) return;
   detail::RuntimeConfig::first_shard(*runtime).end_timeouts(patience);
 }
 
@@ -41,13 +39,11 @@ HOROLOG_AT_LOAD(watch_for_exit_from_the_start) { watch_for_exit_if_main_thread()
 
 }  // namespace
 
-bool detail::has_begun_to_exit() noexcept { return is_exiting.load(); }
-
 // atexit() is for an exit() that another thread calls. It precedes the static objects that exist by now.
 Runtime& Runtime::global() {
   return global_runtime.get([] {
     std::unique_ptr<Runtime> made = detail::RuntimeConfig::make_process_wide();
-    if (!is_exiting.load()) watch_for_exit_if_main_thread();
+    if (!detail::has_begun_to_exit()) watch_for_exit_if_main_thread();
     if (std::atexit(end_global_timeouts) != 0) throw std::bad_alloc();
     return made;
   });

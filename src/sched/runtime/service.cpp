@@ -1,6 +1,7 @@
 #include <horolog/detail/service.hpp>
 
 #include <array>
+#include <atomic>
 
 #include "os/lazy.hpp"
 #include "sched/runtime/shard.hpp"
@@ -11,7 +12,13 @@ namespace {
 constinit os::Lazy<Runtime> timers;
 constinit std::array<os::Lazy<Runtime>, service_worker_count> workers;
 
+// Not in global.cpp, since whatever links that file stays loaded.
+constinit std::atomic<bool> is_exiting{false};
+
 }  // namespace
+
+bool has_begun_to_exit() noexcept { return is_exiting.load(); }
+bool begin_to_exit() noexcept { return !is_exiting.exchange(true); }
 
 Scheduler& service_timers() { return timers.get(RuntimeConfig::make_process_wide); }
 

@@ -25,6 +25,9 @@ struct RuntimeConfig {
   [[nodiscard]] static Shard& first_shard(Runtime& runtime) noexcept { return *runtime.shards_[0]; }
 };
 
+// Makes has_begun_to_exit() true. False if it was already.
+[[nodiscard]] bool begin_to_exit() noexcept;
+
 // The number that picks the calling thread's shard in every Runtime, modulo the count. Threads take
 // consecutive numbers, and a shard's own thread has its index.
 [[nodiscard]] std::size_t shard_preference() noexcept;
