@@ -32,6 +32,7 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  enable_language(C)
   include(cmake/hosts.cmake)
   add_subdirectory(examples)
   add_subdirectory(tests)

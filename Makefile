@@ -51,7 +51,7 @@ portability:
 	scripts/portability
 
 format:
-	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format-19 -i
+	git ls-files -z '*.cpp' '*.hpp' '*.c' '*.h' | xargs -0 clang-format-19 -i
 
 clean:
 	rm -rf build

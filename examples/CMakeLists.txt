@@ -38,6 +38,7 @@ horolog_add_example(debounce)
 horolog_add_example(expiring_cache)
 horolog_add_example(game_loop)
 horolog_add_example(retry)
+add_subdirectory(c)
 
 if(TARGET hosts::asio)
   horolog_add_example_library(asio-server asio_server/server.cpp)

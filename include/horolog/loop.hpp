@@ -29,6 +29,8 @@ struct LoopOptions {
   Duration spin{};  // how long before each deadline to stop sleeping and spin
 };
 
+enum class HostWaits { on_fd, on_its_timer };
+
 // For an adapter whose host must know whether the Loop has work: see <horolog/adapters/>.
 // None of these may call back into the Loop.
 class HOROLOG_EXPORT LoopHost {
@@ -39,6 +41,10 @@ class HOROLOG_EXPORT LoopHost {
   // On the Loop's thread, for a host that cannot watch fd() without being kept going by that: only
   // unreferenced timers are pending, and a poll() is needed this soon. It replaces any earlier such call.
   virtual void on_poll_needed_in(Duration /*span*/) noexcept {}
+
+  // On the Loop's thread, for a host that uses a timer of its own in place of fd(): call poll() this soon. It
+  // replaces any earlier such call, and Duration's greatest value means that no call is needed.
+  virtual void on_next_poll_in(Duration /*span*/) noexcept {}
 
   // On the poster's thread, under a lock that remove_host() takes too: the next poll() has a post to run.
   virtual void on_posted() noexcept {}
@@ -91,7 +97,7 @@ class HOROLOG_EXPORT Loop : public Scheduler {
 
   // The host is told at once if anything is pending.
   // Throws std::logic_error if there is one already, and what fd() throws.
-  void set_host(LoopHost& host);
+  void set_host(LoopHost& host, HostWaits waits = HostWaits::on_fd);
   void remove_host() noexcept;
 
  protected:

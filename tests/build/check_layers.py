@@ -13,6 +13,7 @@ MAY_USE = {
     "chan": CORE + ["coro"],
     "patterns": CORE + ["coro", "chan"],
     "cron": CORE + ["patterns"],
+    "capi": CORE + ["cron", "horolog"],  # the second is for horolog.h
     "cli": CORE + VOCABULARY,
     "horolog": CORE + ["chan", "coro", "patterns"],
 }

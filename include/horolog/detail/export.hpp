@@ -6,3 +6,5 @@
 #else
 #define HOROLOG_EXPORT
 #endif
+
+#define HOROLOG_CRON_EXPORT HOROLOG_EXPORT

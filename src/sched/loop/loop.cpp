@@ -31,7 +31,7 @@ std::size_t Loop::pending() const noexcept { return driver_->pending(); }
 bool Loop::alive() const noexcept { return driver_->alive(); }
 int Loop::fd() { return driver_->host_link().fd(); }
 int Loop::timeout_ms() noexcept { return driver_->timeout_ms(); }
-void Loop::set_host(LoopHost& host) { driver_->host_link().set_host(host); }
+void Loop::set_host(LoopHost& host, HostWaits /*waits*/) { driver_->host_link().set_host(host); }
 void Loop::remove_host() noexcept { driver_->host_link().exchange_host(nullptr); }
 void Loop::submit(detail::Callback& callback) { driver_->post(callback); }
 

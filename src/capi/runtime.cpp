@@ -1,0 +1,71 @@
+#include <atomic>
+#include <exception>
+
+#include <horolog/runtime.hpp>
+
+#include "capi/convert.hpp"
+
+namespace capi = horolog::capi;
+
+namespace horolog::capi {
+namespace {
+
+// Null until C has asked for it. To compare with Runtime::global() instead would make that runtime.
+constinit std::atomic<horolog_runtime*> global_handle{nullptr};
+
+horolog_runtime* runtime_handle_of(Runtime* runtime) noexcept {
+  return reinterpret_cast<horolog_runtime*>(runtime);
+}
+
+Runtime* runtime_of(horolog_runtime* handle) noexcept { return reinterpret_cast<Runtime*>(handle); }
+
+RuntimeOptions runtime_options_of(const horolog_runtime_options& given) {
+  RuntimeOptions options{.shards = given.shards,
+                         .wake = wake_of(given.wake),
+                         .clock = clock_of(given.clock),
+                         .spin = span_of(given.spin)};
+  if (given.on_error != nullptr) {
+    options.on_error = [on_error = given.on_error, data = given.data](const std::exception_ptr& error) {
+      on_error(data, status_of([&] { std::rethrow_exception(error); }));
+    };
+  }
+  if (given.on_thread_start != nullptr) {
+    options.on_thread_start = [on_start = given.on_thread_start, data = given.data](std::size_t shard) {
+      on_start(data, shard);
+    };
+  }
+  return options;
+}
+
+}  // namespace
+}  // namespace horolog::capi
+
+horolog_status horolog_runtime_create(const horolog_runtime_options* options,
+                                      horolog_runtime** runtime) noexcept {
+  return capi::create(runtime, [&] {
+    return capi::runtime_handle_of(
+        new horolog::Runtime(capi::runtime_options_of(capi::or_defaults(options))));
+  });
+}
+
+horolog_status horolog_runtime_global(horolog_runtime** runtime) noexcept {
+  return capi::create(
+      runtime, [] { return capi::global_handle = capi::runtime_handle_of(&horolog::Runtime::global()); });
+}
+
+void horolog_runtime_destroy(horolog_runtime* runtime) noexcept {
+  if (runtime != capi::global_handle.load()) delete capi::runtime_of(runtime);
+}
+
+horolog_scheduler* horolog_runtime_scheduler(horolog_runtime* runtime) noexcept {
+  return capi::handle_of(capi::runtime_of(runtime));
+}
+
+horolog_status horolog_runtime_wait_idle(horolog_runtime* runtime) noexcept {
+  return capi::status_of(
+      [&] { capi::runtime_of(capi::required(runtime, "the runtime is null"))->wait_idle(); });
+}
+
+size_t horolog_runtime_shards(const horolog_runtime* runtime) noexcept {
+  return reinterpret_cast<const horolog::Runtime*>(runtime)->shards();
+}
