@@ -56,6 +56,19 @@ void at_each_allocation(const std::function<void(const Shortage&)>& scenario) {
   CHECK(allowed > 1);
 }
 
+// For work that is done only once, and so cannot be rehearsed. Each attempt is allowed one more allocation.
+long failures_before_success(const std::function<horolog_status()>& call) {
+  refuse_allocations_if(refuses);
+  for (long allowed = 0;; ++allowed) {
+    allocations_left = allowed;
+    const horolog_status status = call();
+    allocations_left = -1;
+    if (status == HOROLOG_OK) return allowed;
+    check_failure(status, HOROLOG_ERROR_MEMORY, "out of memory");
+    REQUIRE(status == HOROLOG_ERROR_MEMORY);
+  }
+}
+
 template <class Handle>
 void check_create(const std::function<horolog_status(Handle**)>& create, void (*destroy)(Handle*)) {
   at_each_allocation([&](const Shortage& shortage) {
@@ -81,18 +94,8 @@ TEST_CASE("creating each scheduler") {
 }
 
 TEST_CASE("making the global runtime") {
-  refuse_allocations_if(refuses);
   horolog_runtime* runtime = nullptr;
-  int failures = 0;
-  for (long allowed = 0; runtime == nullptr; ++allowed) {
-    allocations_left = allowed;
-    const horolog_status status = horolog_runtime_global(&runtime);
-    allocations_left = -1;
-    if (status == HOROLOG_OK) continue;
-    check_failure(status, HOROLOG_ERROR_MEMORY, "out of memory");
-    ++failures;
-  }
-  CHECK(failures > 0);
+  CHECK(failures_before_success([&] { return horolog_runtime_global(&runtime); }) > 0);
   Probe probe;
   REQUIRE_OK(horolog_post(horolog_runtime_scheduler(runtime), Probe::run, &probe, nullptr));
   REQUIRE_OK(horolog_runtime_wait_idle(runtime));
@@ -138,22 +141,20 @@ TEST_CASE("the first start on a runtime, which starts a thread") {
            [](auto* timer, auto*) { return horolog_timer_start_with_slack(timer, 0, 1, nullptr); },
            [](auto*, auto* ticker) { return horolog_ticker_start(ticker, 1, nullptr); },
            [](auto*, auto* ticker) { return horolog_ticker_start_at(ticker, 0, 1, nullptr); }}) {
-    refuse_allocations_if(refuses);
-    for (long allowed = 0; allowed == 0 || has_refused; ++allowed) {
+    at_each_allocation([&](const Shortage& shortage) {
       const Rig rig(Kind::runtime);
       horolog_timer timer;
       horolog_ticker ticker;
       Probe probe{[&] { horolog_ticker_stop(&ticker); }};
       REQUIRE_OK(horolog_timer_init(&timer, rig.scheduler, Probe::run, &probe));
       REQUIRE_OK(horolog_ticker_init(&ticker, rig.scheduler, Probe::tick, &probe, HOROLOG_MISSED_SKIP));
-      has_refused = false;
-      Shortage(allowed).survive([&] { return start(&timer, &ticker); },
-                                [&] { CHECK(horolog_pending(rig.scheduler) == 0); });
+      shortage.survive([&] { return start(&timer, &ticker); },
+                       [&] { CHECK(horolog_pending(rig.scheduler) == 0); });
       rig.run();
       CHECK(probe.runs == 1);
       horolog_timer_destroy(&timer);
       horolog_ticker_destroy(&ticker);
-    }
+    });
   }
 }
 
@@ -184,6 +185,37 @@ TEST_CASE("timers, tickers and running them allocate nothing") {
   });
 }
 
+TEST_CASE("the first use of each way to drive a scheduler loses no timeout") {
+  using Drive = horolog_status (*)(const Rig&);
+  const auto check = [](Kind kind, std::initializer_list<Drive> drives) {
+    for (const Drive drive : drives) {
+      Probe probe;
+      const Rig rig(kind);
+      REQUIRE_OK(horolog_set_timeout(rig.scheduler, ms, Probe::run, &probe, Probe::release, nullptr));
+      failures_before_success([&] { return drive(rig); });
+      rig.run();
+      CHECK(probe.runs == 1);
+      CHECK(probe.releases == 1);
+    }
+  };
+  const Drive run = [](const Rig& rig) { return rig.try_run(); };
+  check(Kind::runtime, {run});
+  check(Kind::sim, {run, [](const Rig& rig) { return horolog_sim_advance(rig.sim, hour); },
+                    [](const Rig& rig) { return horolog_sim_advance_to(rig.sim, hour); },
+                    [](const Rig& rig) { return horolog_sim_jump(rig.sim, hour); },
+                    [](const Rig& rig) { return horolog_sim_step(rig.sim, nullptr); },
+                    [](const Rig& rig) { return horolog_sim_set_wall(rig.sim, hour); }});
+  const Drive host = [](const Rig& rig) {
+    horolog_host idle{};
+    idle.on_next_poll_in = [](void*, horolog_nanos) {};
+    idle.on_posted = [](void*) {};
+    return horolog_loop_set_host(rig.loop, &idle, HOROLOG_HOST_WAITS_ON_ITS_TIMER);
+  };
+  check(Kind::loop, {run, host, [](const Rig& rig) { return horolog_loop_run_for(rig.loop, ms); },
+                     [](const Rig& rig) { return horolog_loop_run_once(rig.loop, nullptr); },
+                     [](const Rig& rig) { return horolog_loop_poll(rig.loop, SIZE_MAX, nullptr); }});
+}
+
 TEST_CASE("a mistake is still reported when there is no memory for its message") {
   at_each_allocation([](const Shortage& shortage) {
     const auto make_mistake = [] {
@@ -201,6 +233,14 @@ TEST_CASE("parsing a schedule") {
         [&](auto schedule) { return horolog_cron_schedule_parse(expression, "America/New_York", schedule); },
         horolog_cron_schedule_destroy);
   }
+}
+
+TEST_CASE("reading a zone for the first time") {
+  horolog_cron_schedule* schedule = nullptr;
+  CHECK(failures_before_success(
+            [&] { return horolog_cron_schedule_parse("@daily", "Asia/Tokyo", &schedule); }) > 0);
+  CHECK(horolog_cron_schedule_utc_offset(schedule, 0) == 9 * hour);
+  horolog_cron_schedule_destroy(schedule);
 }
 
 TEST_CASE("creating a job") {

@@ -95,6 +95,7 @@ TEST_CASE("a loop that has no descriptor says so, and is left without a host") {
 
 TEST_CASE("the system's refusal comes with its number") {
   need_a_descriptor();
+  if (under_address_sanitizer()) skip("UndefinedBehaviorSanitizer needs a pipe of its own to check a type");
   Child child([] {
     const horolog_loop_options options{HOROLOG_WAKE_TIMERFD, HOROLOG_CLOCK_MONOTONIC, 0};
     horolog_loop* loop = nullptr;
