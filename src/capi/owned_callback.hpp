@@ -2,8 +2,8 @@
 //
 // 1. A scheduler that fails to accept a callable destroys it, just as it does after a run, but the data must
 //    then stay the caller's. So a destruction on the thread that is handing it over releases nothing itself.
-// 2. C keeps the id in the data, which a runtime's thread could free before the id is written. So another
-//    thread waits for the handover to end before it runs or releases anything.
+// 2. C keeps the id in the data, which a runtime's thread could free before the id is written. So with
+//    `others_wait`, another thread waits for the handover to end before it runs or releases anything.
 #pragma once
 
 #include <atomic>
@@ -22,10 +22,12 @@ class OwnedCallback {
  public:
   // Calls accept(OwnedCallback). Unless that throws, `data` is released once the OwnedCallback is destroyed.
   template <class Accept>
-  static void hand_over(Callable callable, void* data, horolog_callback release, Accept accept) {
+  static void hand_over(Callable callable, void* data, horolog_callback release, bool others_wait,
+                        Accept accept) {
     const auto state = std::make_shared<State>(callable, data, release);
     {
-      const std::lock_guard lock(state->handover);
+      std::unique_lock lock(state->handover, std::defer_lock);
+      if (others_wait) lock.lock();
       accept(OwnedCallback(state));
       state->giver.store({}, std::memory_order_release);
     }

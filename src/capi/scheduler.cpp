@@ -1,7 +1,10 @@
 // What C can do with any scheduler: its clocks and counts, timeouts, intervals and posts.
 
 #include <bit>
+#include <typeinfo>
 #include <utility>
+
+#include <horolog/loop.hpp>
 
 #include "capi/convert.hpp"
 #include "capi/owned_callback.hpp"
@@ -28,8 +31,11 @@ horolog_status start_owned(horolog_scheduler* handle, Callback callback, void* d
     const auto accept = [&](auto owned) {
       give(id, std::bit_cast<horolog_id>(start(scheduler, std::move(owned))));
     };
-    if (release == nullptr && id == nullptr) return accept(callable);
-    OwnedCallback<decltype(callable)>::hand_over(callable, data, release, accept);
+    // A Loop's own thread writes the id, so nothing need wait. Nor may it: a forked child keeps a Loop's
+    // callbacks, but not the thread that they would wait for.
+    const bool others_wait = id != nullptr && typeid(scheduler) != typeid(Loop);
+    if (release == nullptr && !others_wait) return accept(callable);
+    OwnedCallback<decltype(callable)>::hand_over(callable, data, release, others_wait, accept);
   });
 }
 

@@ -185,6 +185,17 @@ TEST_CASE("timers, tickers and running them allocate nothing") {
   });
 }
 
+TEST_CASE("a loop's timeouts allocate nothing of their own unless they have a release") {
+  const Rig rig(Kind::loop);
+  horolog_id id;
+  REQUIRE_OK(horolog_set_timeout(rig.scheduler, hour, Probe::run, nullptr, nullptr, &id));  // fills the pool
+  const std::size_t before = allocations();
+  const horolog_status status = horolog_set_timeout(rig.scheduler, hour, Probe::run, nullptr, nullptr, &id);
+  const std::size_t after = allocations();
+  CHECK(status == HOROLOG_OK);
+  CHECK(after == before);
+}
+
 TEST_CASE("the first use of each way to drive a scheduler loses no timeout") {
   using Drive = horolog_status (*)(const Rig&);
   const auto check = [](Kind kind, std::initializer_list<Drive> drives) {

@@ -10,7 +10,8 @@ TEST_CASE("a callback may destroy its scheduler") {
     Probe probe{[&] { rig.destroy(); }};
     const bool has_threads = rig.runtime != nullptr;
     REQUIRE_OK(horolog_set_timeout(rig.scheduler, hour, Probe::run, &dropped, Probe::release, nullptr));
-    REQUIRE_OK(horolog_set_interval(rig.scheduler, ms, Probe::tick, &probe, Probe::release, nullptr));
+    horolog_id id;  // asking for it keeps the callback from starting while this thread is in the scheduler
+    REQUIRE_OK(horolog_set_interval(rig.scheduler, ms, Probe::tick, &probe, Probe::release, &id));
     if (!has_threads) rig.run();
     wait_until([&] { return probe.releases == 1; });
     CHECK(probe.runs == 1);
