@@ -58,7 +58,9 @@ horolog_status horolog_cron_schedule_parse(const char* expression, const char* z
                                            horolog_cron_schedule** schedule) noexcept {
   return capi::create(schedule, [&] {
     capi::required(expression, "the expression is null");
-    return new horolog_cron_schedule{horolog::cron::Schedule::parse(expression, zone != nullptr ? zone : "")};
+    const horolog_cron_schedule parsed{
+        horolog::cron::Schedule::parse(expression, zone != nullptr ? zone : "")};
+    return std::make_unique<horolog_cron_schedule>(parsed).release();
   });
 }
 

@@ -1,3 +1,4 @@
+#include <memory>
 #include <optional>
 
 #include <horolog/loop.hpp>
@@ -55,9 +56,10 @@ HostWaits waits_of(const horolog_host& host, horolog_host_waits constant) {
 
 horolog_status horolog_loop_create(const horolog_loop_options* options, horolog_loop** loop) noexcept {
   return capi::create(loop, [given = capi::or_defaults(options)] {
-    return new horolog_loop({.wake = capi::wake_of(given.wake),
-                             .clock = capi::clock_of(given.clock),
-                             .spin = capi::span_of(given.spin)});
+    const horolog::LoopOptions chosen{.wake = capi::wake_of(given.wake),
+                                      .clock = capi::clock_of(given.clock),
+                                      .spin = capi::span_of(given.spin)};
+    return std::make_unique<horolog_loop>(chosen).release();
   });
 }
 
@@ -103,11 +105,11 @@ horolog_nanos horolog_loop_turn_time(const horolog_loop* loop) noexcept {
 }
 
 horolog_status horolog_loop_fd(horolog_loop* loop, int* fd) noexcept {
-  const auto ask = [&] {
-    capi::required(fd, "the pointer for the descriptor is null");
-    return capi::checked_loop(loop).fd();
-  };
-  return capi::status_of(fd, ask, -1);
+  capi::give(fd, -1);
+  return capi::status_of([&] {
+    int& result = *capi::required(fd, "the pointer for the descriptor is null");
+    result = capi::checked_loop(loop).fd();
+  });
 }
 
 int horolog_loop_timeout_ms(horolog_loop* loop) noexcept { return loop->loop.timeout_ms(); }

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <exception>
+#include <memory>
 
 #include <horolog/runtime.hpp>
 
@@ -43,8 +44,8 @@ RuntimeOptions runtime_options_of(const horolog_runtime_options& given) {
 horolog_status horolog_runtime_create(const horolog_runtime_options* options,
                                       horolog_runtime** runtime) noexcept {
   return capi::create(runtime, [&] {
-    return capi::runtime_handle_of(
-        new horolog::Runtime(capi::runtime_options_of(capi::or_defaults(options))));
+    auto made = std::make_unique<horolog::Runtime>(capi::runtime_options_of(capi::or_defaults(options)));
+    return capi::runtime_handle_of(made.release());
   });
 }
 

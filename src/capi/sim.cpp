@@ -1,3 +1,5 @@
+#include <memory>
+
 #include <horolog/sim.hpp>
 
 #include "capi/convert.hpp"
@@ -17,7 +19,7 @@ Sim& checked_sim(horolog_sim* handle) { return required(handle, "the sim is null
 }  // namespace horolog::capi
 
 horolog_status horolog_sim_create(horolog_sim** sim) noexcept {
-  return capi::create(sim, [] { return new horolog_sim; });
+  return capi::create(sim, [] { return std::make_unique<horolog_sim>().release(); });
 }
 
 void horolog_sim_destroy(horolog_sim* sim) noexcept { delete sim; }

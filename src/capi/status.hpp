@@ -27,11 +27,11 @@ void give(T* result, std::type_identity_t<T> value) noexcept {
   if (result != nullptr) *result = value;
 }
 
-// For an action that returns such a result. A failure leaves `otherwise` there.
+// For an action that returns such a result. A failure leaves it zero.
 template <class T, class Action>
-horolog_status status_of(T* result, Action action, std::type_identity_t<T> otherwise = {}) noexcept {
+horolog_status status_of(T* result, Action action) noexcept {
   const horolog_status status = status_of([&] { give(result, action()); });
-  if (status != HOROLOG_OK) give(result, otherwise);
+  if (status != HOROLOG_OK) give(result, {});
   return status;
 }
 
