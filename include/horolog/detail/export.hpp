@@ -9,3 +9,5 @@
 #else
 #define HOROLOG_EXPORT __attribute__((visibility("default")))
 #endif
+
+#define HOROLOG_CRON_EXPORT HOROLOG_EXPORT
