@@ -10,7 +10,9 @@ VOCABULARY = ["chan", "coro", "patterns", "adapters", "cron"]
 MAY_USE = {
     **{layer: CORE[:index] for index, layer in enumerate(CORE)},
     **{layer: CORE for layer in VOCABULARY},
-    "cli": CORE + VOCABULARY,
+    "durable": CORE + VOCABULARY,
+    "crontab": CORE + VOCABULARY + ["durable"],
+    "cli": CORE + VOCABULARY + ["durable", "crontab"],
     "horolog": CORE + ["chan", "coro", "patterns"],
 }
 # The engine's inline parts all lie in include/horolog/detail.
@@ -18,12 +20,16 @@ DETAIL = {"export": "time", "misuse": "time", "random": "time", "list": "queue",
           **dict.fromkeys(["mutex", "no_fork", "start_clock", "thread_id"], "os")}
 # Only the folders that are named for a system may include its headers, or one another's.
 SYSTEMS = {"linux", "posix"}
+# The command's own layers are no part of the library, and run child processes with the system's calls.
+COMMAND = ["crontab", "cli"]
+# CLI11 moves names between its other headers from one version to the next.
+COMMAND_HEADERS = r"CLI/CLI\.hpp|nlohmann/.*|absl/.*|(sys/|linux/)?\w+\.h"
 # Headers that are neither ours nor the standard library's.
 FOREIGN = {
     "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*",
     "cron": r"absl/time/.*",
-    # CLI11 moves names between its other headers from one version to the next.
-    "cli": r"CLI/CLI\.hpp|nlohmann/.*|absl/time/.*|unistd\.h|sys/utsname\.h",  # a terminal and a machine
+    "durable": r"sqlite3\.h|libpq-fe\.h",
+    **dict.fromkeys(COMMAND, COMMAND_HEADERS),
 }
 
 
@@ -38,12 +44,12 @@ def layer_of(path: Path) -> str:
 
 def fault_of(path: Path, bracket: str, header: str) -> str | None:
     layer = layer_of(path)
-    is_for_one_system = layer in ("os", "wake") and bool(SYSTEMS & set(path.parts))
-    if bracket == '"' and SYSTEMS & set(Path(header).parts) and not is_for_one_system:
+    is_for_one_system = layer in ("os", "wake", "durable", *COMMAND) and bool(SYSTEMS & set(path.parts))
+    if bracket == '"' and SYSTEMS & set(Path(header).parts) and not (is_for_one_system or layer in COMMAND):
         return "only code for one system may use it"
     if bracket == '"':
         other = layer_of(Path(header)) if "/" in header else layer
-        may_look_inside = other == layer or (layer in CORE and other in MAY_USE[layer])
+        may_look_inside = other == layer or (layer in CORE and other in MAY_USE[layer]) or (layer, other) == ("cli", "crontab")
         return None if may_look_inside else f"{layer} may not use the insides of {other}"
     if header.startswith("horolog/"):
         other = layer_of(Path(header).relative_to("horolog"))
