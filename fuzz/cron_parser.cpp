@@ -42,7 +42,15 @@ void check_error(const ParseError& error, std::string_view expression) {
   require(error.column() != 0 || error.field() == Field::zone, "a column for a fault in the expression");
 }
 
+void check_words(const Schedule& schedule) {
+  std::string words = schedule.describe();
+  require(words.starts_with("at ") || words.starts_with("every "), "a description");
+  for (const std::string& warning : schedule.warnings()) words += warning;
+  require(std::ranges::all_of(words, [](char c) { return c >= ' ' && c <= '~'; }), "printable words");
+}
+
 void check_firings(const Schedule& schedule, WallTime after) {
+  check_words(schedule);
   for (int step = 0; step < 3; ++step) {
     const std::optional<WallTime> due = schedule.next(after);
     if (!due) return;

@@ -66,6 +66,8 @@ void print_plain(const Forecast& forecast) {
 }
 
 void print_for_terminal(const Forecast& forecast) {
+  std::cout << forecast.schedule.describe() << '\n';
+  for (const std::string& warning : forecast.schedule.warnings()) std::cout << "warning: " << warning << '\n';
   for (const cron::Firing& firing : forecast.firings) {
     std::cout << format_weekday(firing.time, forecast.schedule) << ' '
               << format_time(firing.time, forecast.schedule) << "  in "
@@ -87,7 +89,9 @@ void print_json(const Forecast& forecast, const std::string& expression) {
                       {"zone", zone.empty() ? Json() : Json(zone)},
                       {"after", format_time(forecast.after, forecast.schedule)},
                       {"times", std::move(times)},
-                      {"moved", std::move(moved)}};
+                      {"moved", std::move(moved)},
+                      {"description", forecast.schedule.describe()},
+                      {"warnings", forecast.schedule.warnings()}};
   std::cout << document.dump(2) << '\n';
 }
 

@@ -53,7 +53,7 @@ Recurrence parse_named(Token name, Words rest) {
   for (const Shorthand& shorthand : shorthands) {
     if (!name.is(shorthand.name)) continue;
     if (!rest.empty()) refuse_trailing(rest[0]);
-    return Pattern(parse_calendar({shorthand.fields, name.column}));
+    return parse_calendar({shorthand.fields, name.column});
   }
   if (name.is("@reboot")) {
     name.refuse(Field::expression, "@reboot has no next time; run the work when the program starts");
@@ -69,7 +69,7 @@ Recurrence parse_recurrence(Token text) {
     text.refuse(Field::expression, "the schedule is missing; use one such as 30 2 * * * or @daily");
   }
   if (words[0].text.starts_with('@')) return parse_named(words[0], Words(words).subspan(1));
-  return Pattern(parse_calendar(text));
+  return parse_calendar(text);
 }
 
 }  // namespace

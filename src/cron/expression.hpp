@@ -11,7 +11,7 @@
 
 namespace horolog::cron {
 
-using Recurrence = std::variant<Pattern, std::chrono::nanoseconds>;
+using Recurrence = std::variant<Fields, std::chrono::nanoseconds>;
 
 struct Expression {
   std::optional<Token> zone;  // refers to the text

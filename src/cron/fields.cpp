@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <span>
 #include <string>
 
@@ -210,6 +211,12 @@ Token with_question_mark_as_star(Token word) { return word.is("?") ? Token{"*", 
 // Quartz's /5 is short for */5.
 bool begins_with_star(Token word) { return word.text.starts_with('*') || word.text.starts_with('/'); }
 
+int open_ended_step(Token field) {
+  field.take_until("/,-");
+  if (!field.drop_prefix("/")) return 0;
+  return static_cast<int>(std::min<std::int64_t>(field.number().value_or(0), INT_MAX));
+}
+
 }  // namespace
 
 Fields parse_fields(const FieldTexts& texts) {
@@ -226,6 +233,12 @@ Fields parse_fields(const FieldTexts& texts) {
   if (texts.year && !texts.year->is("*")) fields.years = parse_years(*texts.year);
   fields.either_day = !begins_with_star(day) && !begins_with_star(weekday);
   fields.fixed_time = !begins_with_star(texts.minute) && !begins_with_star(texts.hour);
+  fields.steps = {.second = open_ended_step(texts.second.value_or(Token{})),
+                  .minute = open_ended_step(texts.minute),
+                  .hour = open_ended_step(texts.hour),
+                  .day = open_ended_step(day),
+                  .month = open_ended_step(texts.month),
+                  .weekday = open_ended_step(weekday)};
   return fields;
 }
 

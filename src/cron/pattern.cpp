@@ -57,6 +57,12 @@ unsigned first_weekday_of(absl::CivilMonth month) noexcept {
 
 }  // namespace
 
+std::vector<int> members(Bits set) {
+  std::vector<int> numbers;
+  for (; set != 0; set &= set - 1) numbers.push_back(lowest(set));
+  return numbers;
+}
+
 std::optional<absl::civil_year_t> Years::first_from(absl::civil_year_t year) const noexcept {
   for (year = std::max<absl::civil_year_t>(year, first); year <= last; ++year) {
     if (years_[static_cast<std::size_t>(year - first)]) return year;

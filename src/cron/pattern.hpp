@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace horolog::cron {
 
@@ -17,11 +18,19 @@ using Bits = std::uint64_t;
 [[nodiscard]] constexpr Bits bit(int n) noexcept { return Bits{1} << n; }
 [[nodiscard]] constexpr bool has(Bits set, int n) noexcept { return (set & bit(n)) != 0; }
 
+// In ascending order.
+[[nodiscard]] std::vector<int> members(Bits set);
+
 struct DaysOfMonth {
   Bits numbered = 0;
   Bits before_last = 0;      // L is 0, L-n is n
   Bits nearest_workday = 0;  // nW
   bool last_workday = false;
+
+  [[nodiscard]] bool all() const noexcept { return numbered == bit(32) - bit(1); }
+  [[nodiscard]] bool only_numbered() const noexcept {
+    return (before_last | nearest_workday) == 0 && !last_workday;
+  }
 };
 
 // Sunday is 0.
@@ -29,6 +38,8 @@ struct Weekdays {
   Bits every = 0;
   Bits last = 0;
   std::array<Bits, 5> nth{};  // #1 to #5
+
+  [[nodiscard]] bool all() const noexcept { return every == bit(7) - 1; }
 };
 
 // A set of the years that Quartz and AWS can name.
@@ -45,6 +56,16 @@ class Years {
   std::bitset<last - first + 1> years_;
 };
 
+// The n of each field that was written as one open-ended step, such as */n or 5/n; otherwise 0.
+struct Steps {
+  int second = 0;
+  int minute = 0;
+  int hour = 0;
+  int day = 0;
+  int month = 0;
+  int weekday = 0;
+};
+
 struct Fields {
   Bits seconds = bit(0);
   Bits minutes = 0;
@@ -55,6 +76,12 @@ struct Fields {
   std::optional<Years> years;  // nothing means every year
   bool either_day = false;     // one of the two day fields is enough
   bool fixed_time = false;
+  Steps steps;
+
+  // Whether the two day fields together leave no day out.
+  [[nodiscard]] bool every_day() const noexcept {
+    return either_day ? days.all() || weekdays.all() : days.all() && weekdays.all();
+  }
 };
 
 class Pattern {

@@ -13,10 +13,16 @@ using namespace std::chrono_literals;
 struct Unit {
   std::string_view name;
   Duration size;
+  std::string_view word;
 };
 
-constexpr std::array<Unit, 7> units{
-    {{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}};
+constexpr std::array<Unit, 7> units{{{"d", 24h, "day"},
+                                     {"h", 1h, "hour"},
+                                     {"m", 1min, "minute"},
+                                     {"s", 1s, "second"},
+                                     {"ms", 1ms, "millisecond"},
+                                     {"us", 1us, "microsecond"},
+                                     {"ns", 1ns, "nanosecond"}}};
 
 [[noreturn]] void refuse(Token token, const std::string& cause) {
   token.refuse(Field::period, cause + "; use numbers with the units d, h, m, s, ms, us or ns, as in 1h30m");
@@ -69,6 +75,20 @@ std::chrono::nanoseconds parse_period(Token period) {
   if (sum == 0) period.refuse(Field::period, period.quoted() + " is no time at all; use a period above zero");
   if (sum == never) period.refuse(Field::period, period.quoted() + " is too long; use at most 292 years");
   return std::chrono::nanoseconds(sum);
+}
+
+std::string period_in_words(std::chrono::nanoseconds period) {
+  std::string words;
+  Nanos left = period.count();
+  for (const Unit& unit : units) {
+    if (unit.size.get() == period) return std::string(unit.word);
+    const Nanos count = left / unit.size.nanos();
+    left %= unit.size.nanos();
+    if (count == 0) continue;
+    words.append(words.empty() ? "" : " ").append(std::to_string(count)).append(" ").append(unit.word);
+    if (count > 1) words += 's';
+  }
+  return words;
 }
 
 }  // namespace horolog::cron

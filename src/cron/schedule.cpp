@@ -7,12 +7,21 @@
 
 #include "cron/expression.hpp"
 #include "cron/offset_changes.hpp"
+#include "cron/slips.hpp"
+#include "cron/words.hpp"
 #include "cron/zone_loader.hpp"
 
 namespace horolog::cron {
 namespace {
 
 using std::chrono::nanoseconds;
+
+using Matcher = std::variant<Pattern, nanoseconds>;
+
+Matcher matcher_of(const Recurrence& recurrence) {
+  if (const auto* fields = std::get_if<Fields>(&recurrence)) return Pattern(*fields);
+  return std::get<nanoseconds>(recurrence);
+}
 
 absl::Time whole_seconds(Nanos time) noexcept {
   return absl::FromUnixSeconds(std::chrono::floor<std::chrono::seconds>(nanoseconds(time)).count());
@@ -33,9 +42,10 @@ std::optional<Firing> one_period_after(Nanos after, nanoseconds period) noexcept
 }  // namespace
 
 struct Schedule::Parsed {
-  Recurrence recurrence;
+  Matcher recurrence;
   Zone zone;
   std::string zone_name;
+  std::string expression;
 };
 
 Schedule::Schedule(std::shared_ptr<const Parsed> parsed) noexcept : parsed_(std::move(parsed)) {}
@@ -47,7 +57,8 @@ Schedule Schedule::parse(std::string_view expression, std::string_view zone) {
   const Zone rules = parsed.zone    ? load_prefix_zone(name)
                      : zone.empty() ? load_local_zone()
                                     : load_named_zone(name);
-  return Schedule(std::make_shared<const Parsed>(Parsed{parsed.recurrence, rules, std::string(name.text)}));
+  return Schedule(std::make_shared<const Parsed>(
+      Parsed{matcher_of(parsed.recurrence), rules, std::string(name.text), std::string(expression)}));
 }
 
 std::optional<WallTime> Schedule::next(AnyWallTime after) const noexcept {
@@ -80,6 +91,18 @@ std::optional<Firing> Schedule::from_local(std::chrono::local_seconds time) cons
 }
 
 std::string_view Schedule::zone() const noexcept { return parsed_->zone_name; }
+
+std::string_view Schedule::expression() const noexcept { return parsed_->expression; }
+
+// These two parse the text again, which keeps the many schedules that are never explained small.
+std::string Schedule::describe() const { return in_words(parse_expression(expression()).recurrence); }
+
+std::vector<std::string> Schedule::warnings() const {
+  const Recurrence recurrence = parse_expression(expression()).recurrence;
+  const auto* fields = std::get_if<Fields>(&recurrence);
+  if (fields == nullptr) return {};
+  return find_slips(*fields, zone().empty() ? local_zone_variable() : zone());
+}
 
 std::optional<nanoseconds> Schedule::period() const noexcept {
   const auto* every = std::get_if<nanoseconds>(&parsed_->recurrence);

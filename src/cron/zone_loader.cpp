@@ -127,12 +127,17 @@ Zone load_prefix_zone(Token text) {
   return Zone(*rule);
 }
 
-Zone load_local_zone() {
+std::string_view local_zone_variable() noexcept {
   const char* const variable = std::getenv("TZ");
-  if (variable == nullptr) return load_system_zone();
-  Token value{variable};
+  Token value{variable != nullptr ? variable : ""};
   value.trim();
   value.drop_prefix(":");
+  return value.text;
+}
+
+Zone load_local_zone() {
+  if (std::getenv("TZ") == nullptr) return load_system_zone();
+  const Token value{local_zone_variable()};
   if (value.empty()) return Zone(PosixRule());
   if (value.text == "localtime" || value.text == "/etc/localtime") return load_system_zone();
   if (value.text.starts_with('/')) return load_zone_by_path(value.text);

@@ -16,4 +16,7 @@ namespace horolog::cron {
 // The TZ variable, which holds a name, a POSIX rule or a path; without it, /etc/localtime.
 [[nodiscard]] Zone load_local_zone();
 
+// What the TZ variable holds; empty without it.
+[[nodiscard]] std::string_view local_zone_variable() noexcept;
+
 }  // namespace horolog::cron

@@ -40,9 +40,22 @@ TEST_CASE("next prints in the schedule's zone and loses nothing of an instant") 
 
 TEST_CASE("next adds the weekday and the distance and marks a moved firing on a terminal") {
   CHECK(next_in_new_york("30 2 * * *", "2026-03-07", "3", Output::terminal).out ==
+        "at 02:30, every day\n"
         "Sat 2026-03-07T02:30:00-05:00  in 2h 30m\n"
         "Sun 2026-03-08T03:00:00-04:00  in 1d 2h  (moved by a clock change)\n"
         "Mon 2026-03-09T02:30:00-04:00  in 2d 1h\n");
+}
+
+TEST_CASE("next warns of a slip on a terminal and in JSON but not into a pipe") {
+  CHECK(next_in_new_york("* 2 * * *", "2026-03-07", "1", Output::terminal)
+            .out.starts_with(
+                "every minute from 02:00 to 02:59\nwarning: the minute is *, so it runs 60 times"));
+  const Outcome piped = next_in_new_york("* 2 * * *", "2026-03-07", "1", Output::pipe);
+  CHECK(piped.out == "2026-03-07T02:00:00-05:00\n");
+  CHECK(piped.err.empty());
+  const auto document = nlohmann::json::parse(run_horolog({"next", "* 2 * * *", "--json"}).out);
+  CHECK(document["description"] == "every minute from 02:00 to 02:59");
+  CHECK(document["warnings"].size() == 1);
 }
 
 TEST_CASE("next prints five times from now in the local zone by default") {

@@ -12,7 +12,9 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include <horolog/cron/parse_error.hpp>
 #include <horolog/time/duration.hpp>
@@ -39,6 +41,13 @@ class HOROLOG_EXPORT Schedule {
   // The earliest firing strictly after `after`, or nothing if there is none.
   [[nodiscard]] std::optional<WallTime> next(AnyWallTime after) const noexcept;
   [[nodiscard]] std::optional<Firing> next_firing(AnyWallTime after) const noexcept;
+
+  // The text that parse() was given, with its CRON_TZ= if it had one.
+  [[nodiscard]] std::string_view expression() const noexcept;
+  // What it means, in English and without the zone: "at 02:30, Monday to Friday". The wording may change.
+  [[nodiscard]] std::string describe() const;
+  // One line for each thing in it that is valid but seldom meant, such as the 60 runs of "* 2 * * *".
+  [[nodiscard]] std::vector<std::string> warnings() const;
 
   // The zone in force, as it was given; empty for the local one.
   [[nodiscard]] std::string_view zone() const noexcept;
