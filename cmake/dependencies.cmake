@@ -23,13 +23,15 @@ list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/find)
 find_package(liburing ${horolog_need})       # Wake::io_uring
 find_package(CLI11 ${horolog_need})          # the horolog command
 find_package(nlohmann_json ${horolog_need})  # the horolog command
+find_package(SQLite3 3.35 ${horolog_need})   # horolog::durable, which needs horolog::cron and one of these two
+find_package(PostgreSQL 14 ${horolog_need})
 if(TARGET absl::time)  # a parent project has its own Abseil, whose targets the system's would clash with
   set(absl_FOUND TRUE)
 else()
   find_package(absl CONFIG ${horolog_need})  # horolog::cron
 endif()
 
-foreach(package liburing absl CLI11 nlohmann_json)
+foreach(package liburing absl CLI11 nlohmann_json SQLite3 PostgreSQL)
   if(NOT ${package}_FOUND)
     message(STATUS "horolog: ${package} was not found, so the part that needs it is left out")
   endif()

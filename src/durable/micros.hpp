@@ -1,0 +1,40 @@
+// The stores' unit of time, which is PostgreSQL's: microseconds, as a span or since 1970.
+#pragma once
+
+#include <cstdint>
+
+#include <horolog/scheduler.hpp>
+
+namespace horolog::durable::detail {
+
+using Micros = std::int64_t;
+
+// Whatever came from Nanos lies within this, so that a few can be added up without overflow.
+inline constexpr Micros end_of_time = never / 1000;
+
+// For deadlines and delays, so that nothing is early.
+[[nodiscard]] constexpr Micros ceil_micros(Nanos time) noexcept {
+  return earlier_of(time / 1000 + (time % 1000 > 0 ? 1 : 0), end_of_time);
+}
+
+// For the present.
+[[nodiscard]] constexpr Micros floor_micros(Nanos time) noexcept {
+  return time / 1000 - (time % 1000 < 0 ? 1 : 0);
+}
+
+[[nodiscard]] constexpr Nanos nanos_of(Micros time) noexcept {
+  if (time >= end_of_time) return never;
+  return time <= -end_of_time ? long_ago : time * 1000;
+}
+
+[[nodiscard]] constexpr WallTime wall_time_of(Micros time) noexcept { return to_wall_time(nanos_of(time)); }
+
+[[nodiscard]] inline Nanos steady_now(const Scheduler& clock) noexcept {
+  return AnyTimePoint(clock.now()).nanos();
+}
+
+[[nodiscard]] inline Nanos wall_now(const Scheduler& clock) noexcept {
+  return AnyWallTime(clock.wall_now()).nanos();
+}
+
+}  // namespace horolog::durable::detail

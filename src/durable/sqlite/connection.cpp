@@ -1,0 +1,134 @@
+#include "durable/sqlite/connection.hpp"
+
+#include <charconv>
+#include <system_error>
+
+#include "durable/backend.hpp"
+
+namespace horolog::durable::detail::sqlite {
+namespace {
+
+int bind_parameter(sqlite3_stmt* statement, int index, const Parameter& parameter) {
+  // SQLite takes a null pointer for NULL, and an empty view may have one.
+  const auto data = [](std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); };
+  if (const auto* const text = std::get_if<std::string_view>(&parameter)) {
+    return sqlite3_bind_text64(statement, index, data(*text), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+  }
+  if (const auto* const blob = std::get_if<Blob>(&parameter)) {
+    return sqlite3_bind_blob64(statement, index, data(blob->bytes), blob->bytes.size(), SQLITE_STATIC);
+  }
+  const auto& integer = std::get<std::optional<std::int64_t>>(parameter);
+  return integer ? sqlite3_bind_int64(statement, index, *integer) : sqlite3_bind_null(statement, index);
+}
+
+Cell cell_of(sqlite3_stmt* statement, int column) {
+  const int type = sqlite3_column_type(statement, column);
+  if (type == SQLITE_NULL) return {};
+  if (type == SQLITE_INTEGER) return static_cast<std::int64_t>(sqlite3_column_int64(statement, column));
+  const void* const bytes =
+      type == SQLITE_BLOB ? sqlite3_column_blob(statement, column) : sqlite3_column_text(statement, column);
+  const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement, column));
+  return size == 0 ? std::string() : std::string(static_cast<const char*>(bytes), size);
+}
+
+Cause cause_of(int code, const std::error_code& system) {
+  if (system == std::errc::no_space_on_device || system == std::errc::file_too_large) return Cause::full;
+  if (system == std::errc::permission_denied || system == std::errc::read_only_file_system) return Cause::read_only;
+  switch (code) {
+    case SQLITE_FULL: return Cause::full;
+    case SQLITE_READONLY: return Cause::read_only;
+    case SQLITE_NOTADB: return Cause::foreign;
+    case SQLITE_CANTOPEN: return Cause::bad_location;
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED: return Cause::unavailable;
+    default: return Cause::other;
+  }
+}
+
+}  // namespace
+
+sqlite3_stmt* Connection::prepared(std::string_view sql) {
+  auto found = statements_.find(sql);
+  if (found == statements_.end()) {
+    sqlite3_stmt* made = nullptr;
+    if (sqlite3_prepare_v2(handle_, replaced(sql, "horolog.", "horolog_").c_str(), -1, &made, nullptr) != SQLITE_OK) {
+      throw error();
+    }
+    found = statements_.emplace(sql, Prepared(made, sqlite3_finalize)).first;
+  }
+  return found->second.get();
+}
+
+Rows Connection::run(std::string_view sql, std::initializer_list<Parameter> parameters) {
+  return Query(*this, sql, parameters).all();
+}
+
+Rows Connection::run(const Statement& statement) { return Query(*this, statement.sql, statement.parameters).all(); }
+
+bool Connection::changes(std::string_view sql, std::initializer_list<Parameter> parameters) {
+  run(sql, parameters);
+  return sqlite3_changes(handle_) != 0;
+}
+
+void Connection::run_script(const char* script) {
+  if (sqlite3_exec(handle_, script, nullptr, nullptr, nullptr) != SQLITE_OK) throw error();
+}
+
+Error Connection::error() const {
+  const int code = sqlite3_extended_errcode(handle_) & 0xFF;
+  std::string text = sqlite3_errmsg(handle_);
+  std::error_code system;
+  if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
+    system.assign(sqlite3_system_errno(handle_), std::system_category());
+  }
+  if (system) text += " (" + system.message() + ")";
+  if (code == SQLITE_BUSY) text += " by another connection's transaction";
+  return store_error(cause_of(code, system), store_name_, text);
+}
+
+Query::Query(Connection& connection, std::string_view sql, std::span<const Parameter> parameters)
+    : connection_(connection), statement_(connection.prepared(sql), sqlite3_reset) {
+  // To SQLite, $2 is a name like any other, and its index depends on where it first appears.
+  for (int index = sqlite3_bind_parameter_count(statement_.get()); index > 0; --index) {
+    const std::string_view name = sqlite3_bind_parameter_name(statement_.get(), index);
+    std::size_t number = 0;
+    std::from_chars(name.data() + 1, name.data() + name.size(), number);
+    const Parameter value = name == "$now" ? Parameter(connection.now) : parameters[number - 1];
+    if (bind_parameter(statement_.get(), index, value) != SQLITE_OK) throw connection.error();
+  }
+}
+
+std::optional<Row> Query::next() {
+  const int result = sqlite3_step(statement_.get());
+  if (result == SQLITE_DONE) return std::nullopt;
+  if (result != SQLITE_ROW) throw connection_.error();
+  const int columns = sqlite3_column_count(statement_.get());
+  Row row;
+  row.reserve(static_cast<std::size_t>(columns));
+  for (int column = 0; column < columns; ++column) row.add(cell_of(statement_.get(), column));
+  return row;
+}
+
+Rows Query::all() {
+  Rows rows;
+  while (auto row = next()) rows.push_back(std::move(*row));
+  return rows;
+}
+
+Transaction::Transaction(Connection& connection, Mode mode) : connection_(connection), nested_(mode == Mode::nested) {
+  connection.run(nested_ ? "savepoint horolog" : mode == Mode::write ? "begin immediate" : "begin");
+}
+
+// After some errors SQLite has rolled back by itself, and then this fails harmlessly.
+Transaction::~Transaction() {
+  if (committed_) return;
+  sqlite3_exec(connection_.handle(), nested_ ? "rollback to horolog; release horolog" : "rollback", nullptr,
+               nullptr, nullptr);
+}
+
+void Transaction::commit() {
+  connection_.run(nested_ ? "release horolog" : "commit");
+  committed_ = true;
+}
+
+}  // namespace horolog::durable::detail::sqlite

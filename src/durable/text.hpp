@@ -1,0 +1,26 @@
+// The limits on users' text. They are the same for both stores, so what one accepts the other does too.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace horolog::durable::detail {
+
+// Throws std::invalid_argument("horolog: " + rule) unless it holds.
+void require(bool holds, std::string_view rule);
+
+// Each throws std::invalid_argument.
+void check_kind(std::string_view kind);
+void check_key(std::string_view key);
+void check_payload(std::string_view payload);
+
+// What a handler has thrown, as text that any store takes: valid UTF-8 without NUL, of a bounded size.
+[[nodiscard]] std::string storable(std::string_view error);
+
+// Without blanks at its ends, and with one space for each run of blanks and control characters.
+[[nodiscard]] std::string one_line(std::string_view text);
+
+[[nodiscard]] std::string lower_case(std::string text);
+
+}  // namespace horolog::durable::detail
