@@ -41,14 +41,15 @@ bool Agenda::add_due(Job job, Micros store_now) {
   } catch (const cron::ParseError& error) {
     unreadable_.push_back(job.kind);
     read_again_at_ = earlier_of(read_again_at_, now + Duration(std::chrono::minutes(1)).nanos());
-    tell_error(core_.options, store_error(Cause::other, core_.backend->traits.name,
-                                          "the schedule " + job.kind + " is left to other replicas: " + error.what()));
+    tell_error(core_.options,
+               store_error(Cause::other, core_.backend->traits.name,
+                           "the schedule " + job.kind + " is left to other replicas: " + error.what()));
     return false;
   }
 }
 
-// One that is taken out of skipping_ here comes back only if the skip is stored. If it is not, the occurrences
-// are skipped after the run.
+// One that is taken out of skipping_ here comes back only if the skip is stored. If it is not, the
+// occurrences are skipped after the run.
 void Agenda::add_overlaps(Micros store_now) {
   std::erase_if(skipping_, [&](const std::shared_ptr<Claim>& claim) {
     if (*claim->job.next_due + claim->job.jitter > store_now) return false;

@@ -18,7 +18,8 @@ class Agenda {
   // Returns whether the next exchange is to take it.
   bool add_due(Job job, Micros store_now);
 
-  // With Overlap::skip, the holder of a run skips each occurrence as it passes, so that it is reported on time.
+  // With Overlap::skip, the holder of a run skips each occurrence as it passes, so that it is reported on
+  // time.
   void add_overlaps(Micros store_now);
   [[nodiscard]] Micros next_overlap() const noexcept;
   void on_ended(const std::shared_ptr<Claim>& claim);

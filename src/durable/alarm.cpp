@@ -4,7 +4,8 @@
 
 namespace horolog::durable::detail {
 
-Alarm::Alarm(const Core& core, Bell& bell) : core_(core), bell_(bell), timer_(core.clock, [&bell] { bell.ring(); }) {
+Alarm::Alarm(const Core& core, Bell& bell)
+    : core_(core), bell_(bell), timer_(core.clock, [&bell] { bell.ring(); }) {
   if (!core.backend->traits.has_own_clock) wall_timer_.emplace(core.clock, [&bell] { bell.ring(); });
   core.backend->watch(*this);
 }
@@ -24,7 +25,8 @@ void Alarm::lower_next(Micros wake) noexcept {
 }
 
 Micros Alarm::store_now() const noexcept {
-  return wall_timer_ ? floor_micros(wall_now(core_.clock)) : floor_micros(steady_now(core_.clock)) + store_offset_;
+  return wall_timer_ ? floor_micros(wall_now(core_.clock))
+                     : floor_micros(steady_now(core_.clock)) + store_offset_;
 }
 
 void Alarm::on_reply(const Reply& reply) noexcept {
@@ -66,7 +68,11 @@ void Alarm::sleep(Nanos until, Micros until_in_store, bool wants_to_look) {
   } else if (until_in_store < end_of_time) {
     until = earlier_of(until, nanos_of(until_in_store - store_offset_));
   }
-  until != never ? timer_.start_at(to_time_point(until)) : timer_.stop();
+  if (until != never) {
+    timer_.start_at(to_time_point(until));
+  } else if (timer_.stop() && core_.own_clock != nullptr) {
+    core_.own_clock->post([] {});  // or its thread would wake once more, for the timers of the last run
+  }
   bell_.wait();
 }
 

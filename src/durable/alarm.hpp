@@ -41,7 +41,8 @@ class Alarm final : public Watcher {
 
   const Core& core_;
   Bell& bell_;
-  std::atomic<Micros> next_{-end_of_time};  // hints only ever lower it; the bell orders that before the wake-up
+  std::atomic<Micros> next_{
+      -end_of_time};  // hints only ever lower it; the bell orders that before the wake-up
   Nanos look_anyway_at_ = never;
   Nanos second_look_in_ = never;
   Nanos stalled_for_ = 0;

@@ -30,12 +30,14 @@ void check_format(std::string_view store, std::int64_t version) {
   if (version == format_version) return;
   const std::string versions = "its format has version " + std::to_string(version) +
                                ", and this release knows version " + std::to_string(format_version);
-  throw version > format_version ? store_error(Cause::newer_format, store, versions + ", so upgrade this program")
-                                 : store_error(Cause::foreign, store, versions);
+  throw version > format_version
+      ? store_error(Cause::newer_format, store, versions + ", so upgrade this program")
+      : store_error(Cause::foreign, store, versions);
 }
 
 Error not_the_stores_connection(std::string_view store) {
-  return store_error(Cause::foreign, store, "the connection that within() was given leads to another database");
+  return store_error(Cause::foreign, store,
+                     "the connection that within() was given leads to another database");
 }
 
 }  // namespace horolog::durable::detail

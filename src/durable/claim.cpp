@@ -13,7 +13,8 @@ Nanos time_to_give_up(const Claim& claim) noexcept {
   return saturating_sub(claim.lease_end.load(), claim.core.options.lease.nanos() / 4);
 }
 
-// Stops a run's token on time. It needs nothing of the thread that talks to the store, which may be stuck there.
+// Stops a run's token on time. It needs nothing of the thread that talks to the store, which may be stuck
+// there.
 class Watchdog {
  public:
   explicit Watchdog(Claim& claim)

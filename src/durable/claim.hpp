@@ -1,4 +1,5 @@
-// A job that this worker has claimed, from then until its ending is stored. Times in Nanos are on the steady clock.
+// A job that this worker has claimed, from then until its ending is stored. Times in Nanos are on the steady
+// clock.
 #pragma once
 
 #include <atomic>

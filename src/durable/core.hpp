@@ -20,8 +20,8 @@ struct Core {
   const JobsOptions options;
   const std::shared_ptr<Backend> backend;
 
-  // In real time the caller's scheduler may be a Loop, or be held up by a callback, and a lease must end on time
-  // even so. A Runtime of our own has the same wall clock, and starts no thread until it is used.
+  // In real time the caller's scheduler may be a Loop, or be held up by a callback, and a lease must end on
+  // time even so. A Runtime of our own has the same wall clock, and starts no thread until it is used.
   const std::unique_ptr<Runtime> own_clock;
   Scheduler& clock;  // that, or the caller's Sim
 

@@ -11,7 +11,9 @@ constexpr std::array<std::string_view, 6> outcome_names{"done",        "failed",
 
 }  // namespace
 
-std::string_view name_of(Outcome outcome) noexcept { return outcome_names[static_cast<std::size_t>(outcome)]; }
+std::string_view name_of(Outcome outcome) noexcept {
+  return outcome_names[static_cast<std::size_t>(outcome)];
+}
 
 Outcome outcome_named(std::string_view name) noexcept {
   const auto* const found = std::ranges::find(outcome_names, name);

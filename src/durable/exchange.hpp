@@ -1,7 +1,7 @@
 // All that a worker says to its store and hears from it. One exchange is one transaction, which does these in
 // order: it ends runs, renews leases, takes schedules, and looks for more to do.
-// The stores only apply what the worker has decided, and each write names the fence or version that it expects.
-// docs/durable.md describes the columns, and models/lease.pml checks the protocol.
+// The stores only apply what the worker has decided, and each write names the fence or version that it
+// expects. docs/durable.md describes the columns, and models/lease.pml checks the protocol.
 #pragma once
 
 #include <optional>
@@ -25,7 +25,8 @@ namespace horolog::durable::detail {
 struct Job {
   // In the order of the members. A store adds whether it has lapsed.
   static constexpr std::string_view columns =
-      "kind, key, payload, due, wake, attempt, missed, fence, next_due, ended, expression, zone, jitter, version";
+      "kind, key, payload, due, wake, attempt, missed, fence, next_due, ended, expression, zone, jitter, "
+      "version";
   [[nodiscard]] static Job from(Row row);
 
   [[nodiscard]] bool is_schedule() const noexcept { return key.empty(); }
@@ -115,8 +116,8 @@ struct Reply {
   std::vector<Answer> renewals;
   std::vector<Answer> takes;
 
-  // Timers that are now claimed, schedules that are due, and jobs of either sort that have lapsed. No timer is
-  // claimed past one of the others, which so keep their turn.
+  // Timers that are now claimed, schedules that are due, and jobs of either sort that have lapsed. No timer
+  // is claimed past one of the others, which so keep their turn.
   std::vector<Job> found;
   bool more = false;          // more may be due already, and then the next two say nothing
   bool blocked = false;       // something is due, but another transaction has locked it

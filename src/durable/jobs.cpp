@@ -75,7 +75,8 @@ void Jobs::start() {
 
 bool Jobs::drain(Duration patience) {
   if (detail::Inside::of(*core_)) {
-    horolog::detail::throw_logic_error("a Jobs cannot be drained or destroyed from its own handler or callback");
+    horolog::detail::throw_logic_error(
+        "a Jobs cannot be drained or destroyed from its own handler or callback");
   }
   const std::shared_ptr<detail::Worker> worker = detail::worker_of(*core_);
   if (worker == nullptr) return true;

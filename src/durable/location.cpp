@@ -16,7 +16,8 @@ namespace {
 bool has_unescaped_password(std::string_view after_scheme) {
   const std::string_view authority = after_scheme.substr(0, after_scheme.find('/'));
   const std::string_view rest = after_scheme.substr(authority.size());
-  return std::ranges::count(authority, '@') > 1 || rest.substr(0, rest.find('?')).find('@') != std::string::npos;
+  return std::ranges::count(authority, '@') > 1 ||
+         rest.substr(0, rest.find('?')).find('@') != std::string::npos;
 }
 
 }  // namespace
@@ -40,8 +41,8 @@ Location parse_location(std::string_view typed) {
     }
     return {.is_postgres = true, .text = "postgresql://" + std::string(after_scheme)};
   }
-  if (has("://") || (lower.starts_with("postgres") && (has(":") || has("//"))) || lower.starts_with("file:") ||
-      lower.starts_with("sqlite:")) {
+  if (has("://") || (lower.starts_with("postgres") && (has(":") || has("//"))) ||
+      lower.starts_with("file:") || lower.starts_with("sqlite:")) {
     refuse_location("it looks like a URL, but does not begin with postgresql://; " + valid);
   }
   if (has("host=") || has("dbname=") || has("password=") || has("service=")) {

@@ -1,4 +1,5 @@
-// Tells a path from a URL. A mistyped URL must not become the name of a file, nor show its password in an error.
+// Tells a path from a URL. A mistyped URL must not become the name of a file, nor show its password in an
+// error.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// How many timers to claim beyond the free threads. A commit costs as much as hundreds of quick handlers, so a
-// backlog is claimed in batches, but never of more than the threads have been getting through in a moment.
+// How many timers to claim beyond the free threads. A commit costs as much as hundreds of quick handlers, so
+// a backlog is claimed in batches, but never of more than the threads have been getting through in a moment.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,8 @@ class Lookahead {
   static constexpr Nanos patience = Duration(std::chrono::milliseconds(100)).nanos();
 
   explicit Lookahead(const JobsOptions& options) noexcept
-      : threads_(static_cast<double>(options.threads)), most_(std::min(static_cast<double>(options.claim_ahead), 1e6)) {}
+      : threads_(static_cast<double>(options.threads)),
+        most_(std::min(static_cast<double>(options.claim_ahead), 1e6)) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(size_); }
 

@@ -5,12 +5,6 @@
 
 namespace horolog::durable::detail {
 
-// As a prefix, a zone may also be a POSIX rule.
-cron::Schedule stored_schedule(std::string_view expression, std::string_view zone) {
-  if (zone.empty()) return cron::Schedule::parse(expression);
-  return cron::Schedule::parse("CRON_TZ=" + std::string(zone) + ' ' + std::string(expression));
-}
-
 std::optional<Micros> occurrence_after(const cron::Schedule& schedule, Micros time) {
   const std::optional<WallTime> next = schedule.next(wall_time_of(time));
   return next ? std::optional(ceil_micros(AnyWallTime(*next).nanos())) : std::nullopt;
@@ -41,7 +35,7 @@ Occurrences occurrences(const cron::Schedule& schedule, Micros first, Micros lim
 }
 
 Plan skip_until(const Job& job, Micros time) {
-  return {occurrences(stored_schedule(job.expression, job.zone), *job.next_due, time - job.jitter),
+  return {occurrences(cron::Schedule::parse(job.expression, job.zone), *job.next_due, time - job.jitter),
           SkipReason::still_running};
 }
 
@@ -53,7 +47,7 @@ Plan plan_for(const Job& job, const ScheduleOptions& options, Micros now) {
   if (options.overlap == Overlap::skip && job.ended && first + job.jitter < *job.ended) {
     return skip_until(job, std::min(*job.ended - 1, now));
   }
-  const cron::Schedule schedule = stored_schedule(job.expression, job.zone);
+  const cron::Schedule schedule = cron::Schedule::parse(job.expression, job.zone);
   const Micros limit = now - job.jitter;
   const Micros oldest_allowed = limit - ceil_micros(options.grace.nanos());
   if (first < oldest_allowed) return {occurrences(schedule, first, oldest_allowed - 1), SkipReason::too_late};

@@ -9,9 +9,6 @@
 
 namespace horolog::durable::detail {
 
-// Throws cron::ParseError, as when this machine lacks the zone.
-[[nodiscard]] cron::Schedule stored_schedule(std::string_view expression, std::string_view zone);
-
 [[nodiscard]] std::optional<Micros> occurrence_after(const cron::Schedule& schedule, Micros time);
 
 // Successive occurrences, and the one after them.
@@ -34,6 +31,7 @@ struct Plan {
 };
 
 // For a schedule that is due. A skip leaves the occurrences after it to another plan.
+// Throws cron::ParseError, as when this machine lacks the zone.
 [[nodiscard]] Plan plan_for(const Job& job, const ScheduleOptions& options, Micros now);
 
 // For one with Overlap::skip, whose run was still going on at that time.

@@ -58,13 +58,15 @@ bool change_job(const detail::Core& core, std::string_view kind, std::string_vie
 }  // namespace
 
 std::vector<JobInfo> Jobs::list(const ListFilter& filter) const {
-  Select select("select kind, key, " + std::string(state_column) +
-                ", coalesce(due, next_due), "
-                "  case when paused then null when lease is null then wake else next_due + coalesce(jitter, 0) end, "
-                "  attempt, error, length(payload), expression, zone, revision "
-                "from horolog.jobs");
+  Select select(
+      "select kind, key, " + std::string(state_column) +
+      ", coalesce(due, next_due), "
+      "  case when paused then null when lease is null then wake else next_due + coalesce(jitter, 0) end, "
+      "  attempt, error, length(payload), expression, zone, revision "
+      "from horolog.jobs");
   select.match(filter.kind, filter.key);
-  if (filter.state) select.add("and " + std::string(state_column) + " =", static_cast<std::int64_t>(*filter.state));
+  if (filter.state)
+    select.add("and " + std::string(state_column) + " =", static_cast<std::int64_t>(*filter.state));
   select.add("order by kind, key, failure limit", detail::to_bigint(filter.limit));
   select.add("offset", detail::to_bigint(filter.offset));
 
@@ -102,7 +104,8 @@ std::vector<KindInfo> Jobs::kinds() const {
 }
 
 std::vector<Record> Jobs::history(const HistoryFilter& filter) const {
-  Select select("select kind, key, outcome, due, started, ended, attempt, missed, fence, error from horolog.history");
+  Select select(
+      "select kind, key, outcome, due, started, ended, attempt, missed, fence, error from horolog.history");
   select.match(filter.kind, filter.key);
   select.add("order by id desc limit", detail::to_bigint(filter.limit));
 
@@ -123,10 +126,11 @@ std::vector<Record> Jobs::history(const HistoryFilter& filter) const {
 }
 
 bool Jobs::run_now(std::string_view kind, std::string_view key) {
-  return change_job(*core_, kind, key,
-                    "update horolog.jobs set due = case when due < $now then due else $now end, "
-                    "  wake = case when wake < $now then wake else $now end, version = version + 1 "
-                    "where kind = $1 and key = $2 and failure = 0 and lease is null and not paused returning 1");
+  return change_job(
+      *core_, kind, key,
+      "update horolog.jobs set due = case when due < $now then due else $now end, "
+      "  wake = case when wake < $now then wake else $now end, version = version + 1 "
+      "where kind = $1 and key = $2 and failure = 0 and lease is null and not paused returning 1");
 }
 
 // If a key has failed several times, the oldest goes first. If it is in use, the lowest `failure` is 0.
@@ -138,7 +142,8 @@ bool Jobs::retry(std::string_view kind, std::string_view key) {
                     "where kind = $1 and key = $2 and failed_due is not null and due is null returning 1"
                   : "update horolog.jobs set failure = 0, attempt = 0, wake = $now, error = null "
                     "where kind = $1 and key = $2 and failure <> 0 "
-                    "  and failure = (select min(failure) from horolog.jobs where kind = $1 and key = $2) returning 1");
+                    "  and failure = (select min(failure) from horolog.jobs where kind = $1 and key = $2) "
+                    "returning 1");
 }
 
 bool Jobs::pause(std::string_view kind, std::string_view key) {
@@ -149,8 +154,9 @@ bool Jobs::pause(std::string_view kind, std::string_view key) {
 
 bool Jobs::resume(std::string_view kind, std::string_view key) {
   if (!key.empty()) {
-    return change_job(*core_, kind, key,
-                      "update horolog.jobs set paused = false where kind = $1 and key = $2 and paused returning 1");
+    return change_job(
+        *core_, kind, key,
+        "update horolog.jobs set paused = false where kind = $1 and key = $2 and paused returning 1");
   }
   detail::check_kind(kind);
   const bool was_paused = detail::resume_schedule(*core_, kind);
@@ -159,12 +165,13 @@ bool Jobs::resume(std::string_view kind, std::string_view key) {
 }
 
 bool Jobs::remove(std::string_view kind, std::string_view key) {
-  return change_job(*core_, kind, key,
-                    "update horolog.jobs set cancelled = true, paused = false, next_due = null, next_payload = null, "
-                    "  version = version + 1 "
-                    "where kind = $1 and key = $2 returning 1",
-                    "delete from horolog.jobs where kind = $1 and key = $2 and (lease is null or lease <= $now)",
-                    "delete from horolog.history where kind = $1 and key = $2 and key = ''");
+  return change_job(
+      *core_, kind, key,
+      "update horolog.jobs set cancelled = true, paused = false, next_due = null, next_payload = null, "
+      "  version = version + 1 "
+      "where kind = $1 and key = $2 returning 1",
+      "delete from horolog.jobs where kind = $1 and key = $2 and (lease is null or lease <= $now)",
+      "delete from horolog.history where kind = $1 and key = $2 and key = ''");
 }
 
 }  // namespace horolog::durable

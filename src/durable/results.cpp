@@ -35,7 +35,8 @@ void Results::write_to(Request& request) {
   for (Entry& entry : std::views::reverse(entries_)) {
     if (!entry.ending.outcome) continue;
     const Handling& handling = *entry.claim->handling;
-    entry.ending.history = ++recorded[&handling] <= handling.options.history ? to_bigint(handling.options.history) : 0;
+    entry.ending.history =
+        ++recorded[&handling] <= handling.options.history ? to_bigint(handling.options.history) : 0;
   }
   request.endings.reserve(entries_.size());
   for (const Entry& entry : entries_) request.endings.push_back(entry.ending);
@@ -66,8 +67,9 @@ void Results::report(const Entry& entry, Answer answer) const {
   if (answer == row_has_changed) {
     if (ending.only_if_lapsed || entry.may_be_stored) return;
     const std::string name = job.is_schedule() ? job.kind : job.kind + ' ' + job.key;
-    tell_error(core_.options, store_error(Cause::other, core_.backend->traits.name,
-                                          "the result of " + name + " was not recorded, since its lease was lost"));
+    tell_error(core_.options,
+               store_error(Cause::other, core_.backend->traits.name,
+                           "the result of " + name + " was not recorded, since its lease was lost"));
   } else if (ending.outcome != Outcome::done) {
     tell(core_.options.on_failure, Record{.kind = job.kind,
                                           .key = job.key,

@@ -23,9 +23,10 @@ struct StoredSchedule {
 
 StoredSchedule read_schedule(Core& core, std::string_view name) {
   Rows rows = core.backend->read(
-      core.clock, {"select $now, jobs.version, expression, zone, jitter, revision, next_due, paused, cancelled "
-                   "from horolog.format left join horolog.jobs as jobs on kind = $1 and key = ''",
-                   {name}});
+      core.clock,
+      {"select $now, jobs.version, expression, zone, jitter, revision, next_due, paused, cancelled "
+       "from horolog.format left join horolog.jobs as jobs on kind = $1 and key = ''",
+       {name}});
   Row& row = rows.at(0);
   return {row.integer(), row.optional(), row.text(),    row.text(),   row.integer(),
           row.integer(), row.optional(), row.boolean(), row.boolean()};
@@ -54,8 +55,20 @@ std::string zone_to_store(const Core& core, const cron::Schedule& schedule) {
   if (core.backend->traits.in_memory) return "";  // no other machine can claim it
   std::string name = name_of_local_zone();
   require(!name.empty(),
-          "the local time zone has no name that other machines would know, so name the schedule's zone or set TZ");
+          "the local time zone has no name that other machines would know, so name the schedule's zone or "
+          "set TZ");
   return name;
+}
+
+// TZ may hold a POSIX rule in place of a name, and only a prefix takes one.
+std::string expression_to_store(const cron::Schedule& schedule, const std::string& zone) {
+  std::string expression = one_line(schedule.expression());
+  try {
+    static_cast<void>(cron::Schedule::parse(expression, zone));
+    return expression;
+  } catch (const cron::ParseError&) {
+    return "CRON_TZ=" + zone + ' ' + expression;
+  }
 }
 
 // FNV-1a and a final mix, since std::hash may differ between replicas.
@@ -67,7 +80,8 @@ Micros jitter_for(std::string_view name, Duration most) {
   return span == 0 ? 0 : static_cast<Micros>((hash ^ (hash >> 32)) % span);
 }
 
-// Waiting for what a wrong clock wrote could take years. As for a cron::Job, a smaller step back is waited out.
+// Waiting for what a wrong clock wrote could take years. As for a cron::Job, a smaller step back is waited
+// out.
 bool was_written_far_ahead(const StoredSchedule& stored, const cron::Schedule& schedule) {
   constexpr Micros large_step = ceil_micros(Duration(std::chrono::hours(3)).nanos());
   const std::optional<Micros> latest = occurrence_after(schedule, stored.now + large_step);
@@ -78,9 +92,9 @@ bool was_written_far_ahead(const StoredSchedule& stored, const cron::Schedule& s
 
 bool define_schedule(Core& core, std::string_view name, const cron::Schedule& schedule,
                      const ScheduleOptions& options) {
-  const std::string expression = one_line(schedule.expression());
   const std::string zone = zone_to_store(core, schedule);
-  const cron::Schedule as_others_read_it = stored_schedule(expression, zone);
+  const std::string expression = expression_to_store(schedule, zone);
+  const cron::Schedule as_others_read_it = cron::Schedule::parse(expression, zone);
   const Micros jitter = jitter_for(name, options.jitter);
   for (;;) {
     const StoredSchedule stored = read_schedule(core, name);
@@ -94,12 +108,17 @@ bool define_schedule(Core& core, std::string_view name, const cron::Schedule& sc
     // Versions begin at the time, so that a row which is removed and made again does not repeat one.
     const std::string_view sql =
         stored.version
-            ? "update horolog.jobs set expression = $2, zone = $3, jitter = $4, revision = $5, next_due = $6, "
-              "  wake = case when due is null then $6 + $4 else wake end, cancelled = false, version = version + 1 "
+            ? "update horolog.jobs set expression = $2, zone = $3, jitter = $4, revision = $5, next_due = "
+              "$6, "
+              "  wake = case when due is null then $6 + $4 else wake end, cancelled = false, version = "
+              "version + 1 "
               "where kind = $1 and key = '' and version = $7 returning 1"
-            : "insert into horolog.jobs (kind, key, expression, zone, jitter, revision, next_due, wake, version) "
+            : "insert into horolog.jobs (kind, key, expression, zone, jitter, revision, next_due, wake, "
+              "version) "
               "values ($1, '', $2, $3, $4, $5, $6, $6 + $4, $7) on conflict do nothing returning 1";
-    const Statement write{sql, {name, expression, zone, jitter, options.revision, next_due, stored.version.value_or(stored.now)}};
+    const Statement write{
+        sql,
+        {name, expression, zone, jitter, options.revision, next_due, stored.version.value_or(stored.now)}};
     if (!core.backend->write(core.clock, {write}).empty()) return true;
   }
 }
@@ -110,7 +129,7 @@ bool resume_schedule(Core& core, std::string_view name) {
     if (!stored.paused) return false;
     std::optional<Micros> next_due = stored.next_due;
     if (const Micros limit = stored.now - stored.jitter; next_due && *next_due <= limit) {
-      next_due = occurrences(stored_schedule(stored.expression, stored.zone), *next_due, limit).next;
+      next_due = occurrences(cron::Schedule::parse(stored.expression, stored.zone), *next_due, limit).next;
     }
     const Statement write{
         "update horolog.jobs set paused = false, next_due = $3, version = version + 1, "

@@ -1,4 +1,5 @@
-// Writes a schedule's row. Each reads it, works out the next occurrence, and writes if it has not changed since.
+// Writes a schedule's row. Each reads it, works out the next occurrence, and writes if it has not changed
+// since.
 #pragma once
 
 #include "durable/core.hpp"

@@ -9,7 +9,9 @@ namespace {
 
 // The size of the first character, or 0 if it is NUL or not well-formed by RFC 3629.
 std::size_t first_character_size(std::string_view text) noexcept {
-  const auto byte = [&](std::size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U; };
+  const auto byte = [&](std::size_t at) {
+    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U;
+  };
   const unsigned lead = byte(0);
   if (lead < 0x80) return lead != 0 ? 1 : 0;
   if (lead < 0xC2 || lead > 0xF4) return 0;
@@ -37,7 +39,8 @@ void check_name(const char* what, std::string_view name, std::size_t limit) {
   for (std::size_t at = 0; at < name.size();) {
     const std::size_t size = first_character_size(name.substr(at));
     if (size == 0) {
-      refuse_input(std::string(what) + " must be UTF-8 without NUL, and byte " + std::to_string(at + 1) + " is not");
+      refuse_input(std::string(what) + " must be UTF-8 without NUL, and byte " + std::to_string(at + 1) +
+                   " is not");
     }
     at += size;
   }

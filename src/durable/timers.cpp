@@ -20,7 +20,8 @@ bool make_change(detail::Core& core, detail::CallersConnection through, const de
 }  // namespace
 
 bool Timers::after(std::string_view kind, std::string_view key, Duration delay, std::string_view payload) {
-  return make_change(*core_, connection_, {Action::schedule, kind, key, later_of(delay.nanos(), 0), true, payload});
+  return make_change(*core_, connection_,
+                     {Action::schedule, kind, key, later_of(delay.nanos(), 0), true, payload});
 }
 
 bool Timers::at(std::string_view kind, std::string_view key, AnyWallTime due, std::string_view payload) {

@@ -42,7 +42,8 @@ bool Worker::drain(Duration patience) {
   {
     const std::lock_guard lock(drain_mutex_);
     pool_.close();
-    drain_end_.store(earlier_of(drain_end_.load(), deadline_after(steady_now(core_.clock), patience.nanos())));
+    drain_end_.store(
+        earlier_of(drain_end_.load(), deadline_after(steady_now(core_.clock), patience.nanos())));
     drain_timer_.start_at(to_time_point(drain_end_.load()));
     is_draining_.store(true);
     std::swap(thread, thread_);
@@ -71,12 +72,14 @@ void Worker::serve() {
     }
 
     // While the threads have enough to do, results gather into a batch.
-    const Nanos write_at = earlier_of(heartbeat_.due_at(), status.has_enough_to_do ? never : results_.send_at());
+    const Nanos write_at =
+        earlier_of(heartbeat_.due_at(), status.has_enough_to_do ? never : results_.send_at());
     const Capacity can_take = is_draining ? Capacity() : capacity(status);
     const bool can_look = can_take.room > 0 && !status.has_enough_to_do;
     const Nanos read_again_at = can_look ? agenda_.read_again_at() : never;
     agenda_.add_overlaps(alarm_.store_now());
-    if (now >= earlier_of(write_at, read_again_at) || agenda_.has_takes() || (can_look && alarm_.is_time_to_look())) {
+    if (now >= earlier_of(write_at, read_again_at) || agenda_.has_takes() ||
+        (can_look && alarm_.is_time_to_look())) {
       try_exchange(can_take);
     } else {
       alarm_.sleep(std::min({write_at, read_again_at, hand_back_at}), agenda_.next_overlap(), can_look);
@@ -191,8 +194,9 @@ void Worker::begin(const Claims& claimed, Nanos sent_at) {
   try {
     pool_.add(claimed, lookahead_.size() / 2);
   } catch (const std::system_error& error) {
-    tell_error(core_.options, store_error(Cause::other, core_.backend->traits.name,
-                                          std::string("cannot start a thread for a handler: ") + error.what()));
+    tell_error(core_.options,
+               store_error(Cause::other, core_.backend->traits.name,
+                           std::string("cannot start a thread for a handler: ") + error.what()));
   }
 }
 

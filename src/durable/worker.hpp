@@ -1,5 +1,6 @@
-// A Jobs from start() to the end of its drain. One thread of its own does all of its SQL, in a loop: it collects
-// what has ended, makes one exchange with the store if there is anything to say or to fetch, and otherwise sleeps.
+// A Jobs from start() to the end of its drain. One thread of its own does all of its SQL, in a loop: it
+// collects what has ended, makes one exchange with the store if there is anything to say or to fetch, and
+// otherwise sleeps.
 #pragma once
 
 #include "durable/agenda.hpp"

@@ -14,7 +14,8 @@ namespace horolog::durable::detail {
 namespace sqlite {
 namespace {
 
-// First come, first served. With a std::mutex, a thread that adds timers in a loop could hold off the heartbeats.
+// First come, first served. With a std::mutex, a thread that adds timers in a loop could hold off the
+// heartbeats.
 class FairMutex {
  public:
   void lock() {
@@ -67,7 +68,9 @@ Micros due_of(const Change& change, const Scheduler& clock) {
 class SqliteBackend final : public Backend {
  public:
   SqliteBackend(const std::string& path, const StoreOptions& options)
-      : Backend(traits_of(path)), handle_(open_file(path, traits, options)), connection_(handle_.get(), traits.name) {
+      : Backend(traits_of(path)),
+        handle_(open_file(path, traits, options)),
+        connection_(handle_.get(), traits.name) {
     prepare_format(connection_, options);
     identity_ = checked_identity(connection_);
   }
@@ -90,8 +93,10 @@ class SqliteBackend final : public Backend {
     return rows;
   }
 
-  std::optional<Micros> change(const Scheduler& clock, CallersConnection through, const Change& change) override {
-    require(!std::holds_alternative<pg_conn*>(through), "a SQLite store cannot join a PostgreSQL transaction");
+  std::optional<Micros> change(const Scheduler& clock, CallersConnection through,
+                               const Change& change) override {
+    require(!std::holds_alternative<pg_conn*>(through),
+            "a SQLite store cannot join a PostgreSQL transaction");
     const Micros due = due_of(change, clock);
     bool changed = false;
     if (sqlite3* const* const callers = std::get_if<sqlite3*>(&through)) {
@@ -108,7 +113,8 @@ class SqliteBackend final : public Backend {
     Reply reply;
     bool must_write = !request.endings.empty() || !request.renewals.empty() || !request.takes.empty();
     if (!must_write) {
-      transact(clock, Transaction::Mode::read, [&] { must_write = !look(connection_, request, reply).empty(); });
+      transact(clock, Transaction::Mode::read,
+               [&] { must_write = !look(connection_, request, reply).empty(); });
     }
     if (must_write) {
       reply = {};
@@ -133,14 +139,15 @@ class SqliteBackend final : public Backend {
 
   // It writes before it reads, since SQLite does not wait for the write lock in a transaction that has read.
   bool change_through(sqlite3* callers, const Change& change, Micros due) const {
-    if (sqlite3_table_column_metadata(callers, nullptr, "horolog_jobs", nullptr, nullptr, nullptr, nullptr, nullptr,
-                                      nullptr) == SQLITE_ERROR) {
+    if (sqlite3_table_column_metadata(callers, nullptr, "horolog_jobs", nullptr, nullptr, nullptr, nullptr,
+                                      nullptr, nullptr) == SQLITE_ERROR) {
       throw not_the_stores_connection(traits.name);
     }
     Connection connection(callers, traits.name);
     const sqlite3_int64 callers_row = sqlite3_last_insert_rowid(callers);
     const bool is_in_transaction = sqlite3_get_autocommit(callers) == 0;
-    Transaction transaction(connection, is_in_transaction ? Transaction::Mode::nested : Transaction::Mode::write);
+    Transaction transaction(connection,
+                            is_in_transaction ? Transaction::Mode::nested : Transaction::Mode::write);
     const bool changed = apply_change(connection, change, due);
     sqlite3_set_last_insert_rowid(callers, callers_row);
     if (checked_identity(connection) != identity_) throw not_the_stores_connection(traits.name);

@@ -33,7 +33,8 @@ Cell cell_of(sqlite3_stmt* statement, int column) {
 
 Cause cause_of(int code, const std::error_code& system) {
   if (system == std::errc::no_space_on_device || system == std::errc::file_too_large) return Cause::full;
-  if (system == std::errc::permission_denied || system == std::errc::read_only_file_system) return Cause::read_only;
+  if (system == std::errc::permission_denied || system == std::errc::read_only_file_system)
+    return Cause::read_only;
   switch (code) {
     case SQLITE_FULL: return Cause::full;
     case SQLITE_READONLY: return Cause::read_only;
@@ -51,7 +52,8 @@ sqlite3_stmt* Connection::prepared(std::string_view sql) {
   auto found = statements_.find(sql);
   if (found == statements_.end()) {
     sqlite3_stmt* made = nullptr;
-    if (sqlite3_prepare_v2(handle_, replaced(sql, "horolog.", "horolog_").c_str(), -1, &made, nullptr) != SQLITE_OK) {
+    if (sqlite3_prepare_v2(handle_, replaced(sql, "horolog.", "horolog_").c_str(), -1, &made, nullptr) !=
+        SQLITE_OK) {
       throw error();
     }
     found = statements_.emplace(sql, Prepared(made, sqlite3_finalize)).first;
@@ -63,7 +65,9 @@ Rows Connection::run(std::string_view sql, std::initializer_list<Parameter> para
   return Query(*this, sql, parameters).all();
 }
 
-Rows Connection::run(const Statement& statement) { return Query(*this, statement.sql, statement.parameters).all(); }
+Rows Connection::run(const Statement& statement) {
+  return Query(*this, statement.sql, statement.parameters).all();
+}
 
 bool Connection::changes(std::string_view sql, std::initializer_list<Parameter> parameters) {
   run(sql, parameters);
@@ -115,7 +119,8 @@ Rows Query::all() {
   return rows;
 }
 
-Transaction::Transaction(Connection& connection, Mode mode) : connection_(connection), nested_(mode == Mode::nested) {
+Transaction::Transaction(Connection& connection, Mode mode)
+    : connection_(connection), nested_(mode == Mode::nested) {
   connection.run(nested_ ? "savepoint horolog" : mode == Mode::write ? "begin immediate" : "begin");
 }
 

@@ -67,11 +67,14 @@ struct Contents {
 };
 
 Contents inspect(Connection& connection, const StoreOptions& options) {
-  const auto refuse = [&](Cause cause, const char* text) { throw store_error(cause, connection.store_name(), text); };
+  const auto refuse = [&](Cause cause, const char* text) {
+    throw store_error(cause, connection.store_name(), text);
+  };
   Row counts = connection
-                   .run("select count(*) filter (where tbl_name glob 'horolog_*'), count(*), "
-                        "  (select count(*) from pragma_table_info('horolog_format') where name = 'version') "
-                        "from sqlite_master where name not glob 'sqlite_*'")
+                   .run(
+                       "select count(*) filter (where tbl_name glob 'horolog_*'), count(*), "
+                       "  (select count(*) from pragma_table_info('horolog_format') where name = 'version') "
+                       "from sqlite_master where name not glob 'sqlite_*'")
                    .at(0);
   const std::int64_t ours = counts.integer();
   Contents contents{.has_other_tables = counts.integer() > ours};
@@ -81,9 +84,11 @@ Contents inspect(Connection& connection, const StoreOptions& options) {
   if (contents.version > format_version) check_format(connection.store_name(), contents.version);
   if (contents.version > 0) return contents;
 
-  if (ours != 0) refuse(Cause::foreign, "it has tables whose names begin with horolog_, but they are not ours");
+  if (ours != 0)
+    refuse(Cause::foreign, "it has tables whose names begin with horolog_, but they are not ours");
   if (contents.has_other_tables && !options.shared) {
-    refuse(Cause::foreign, "it is another program's database; StoreOptions::shared would add our tables to it");
+    refuse(Cause::foreign,
+           "it is another program's database; StoreOptions::shared would add our tables to it");
   }
   if (!options.create) refuse(Cause::bad_location, "there is no store in it");
   return contents;
@@ -93,7 +98,8 @@ Contents inspect(Connection& connection, const StoreOptions& options) {
 void use_write_ahead_log(Connection& connection, Duration timeout) {
   constexpr std::chrono::milliseconds pause(10);
   for (auto left = timeout.get();; left -= pause) {
-    const int result = sqlite3_exec(connection.handle(), "pragma journal_mode = wal", nullptr, nullptr, nullptr);
+    const int result =
+        sqlite3_exec(connection.handle(), "pragma journal_mode = wal", nullptr, nullptr, nullptr);
     if (result == SQLITE_OK) return;
     if (result != SQLITE_BUSY || left < pause) throw connection.error();
     sqlite3_sleep(static_cast<int>(pause.count()));

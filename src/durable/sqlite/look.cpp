@@ -23,10 +23,11 @@ class Survey {
   void add_schedules() {
     const std::vector<std::string>& names = request_.repertoire->schedules;
     if (names.empty()) return;
-    Query query(connection_,
-                "select kind, wake, lease, rowid, true from horolog.jobs indexed by horolog_schedules_by_wake "
-                "where key = '' and not paused and wake is not null order by wake",
-                {});
+    Query query(
+        connection_,
+        "select kind, wake, lease, rowid, true from horolog.jobs indexed by horolog_schedules_by_wake "
+        "where key = '' and not paused and wake is not null order by wake",
+        {});
     for (std::int64_t left = request_.room; auto row = query.next();) {
       if (std::ranges::binary_search(names, row->text()) && !add(*row, false, true, left)) return;
     }
@@ -81,7 +82,8 @@ std::vector<std::int64_t> look(Connection& connection, const Request& request, R
     if (!reply.more) to_claim.push_back(each.row);
     if (each.is_claimable) continue;
     Rows rows = connection.run(
-        "select " + std::string(Job::columns) + ", lease is not null from horolog.jobs where rowid = $1", {each.row});
+        "select " + std::string(Job::columns) + ", lease is not null from horolog.jobs where rowid = $1",
+        {each.row});
     reply.found.push_back(Job::from(std::move(rows.at(0))));
   }
   reply.more = reply.more || std::ssize(to_claim) == request.room;

@@ -6,18 +6,22 @@ namespace horolog::durable::detail::sqlite {
 namespace {
 
 std::int64_t next_fence(Connection& connection) {
-  return connection.run("update horolog.format set last_fence = last_fence + 1 returning last_fence").at(0).integer();
+  return connection.run("update horolog.format set last_fence = last_fence + 1 returning last_fence")
+      .at(0)
+      .integer();
 }
 
 bool cancel_timer(Connection& connection, const Change& change) {
   const std::initializer_list<Parameter> timer{change.kind, change.key};
   const bool prevented =
-      connection.changes("delete from horolog.jobs where kind = $1 and key = $2 and failure = 0 and lease is null", timer) ||
+      connection.changes(
+          "delete from horolog.jobs where kind = $1 and key = $2 and failure = 0 and lease is null", timer) ||
       connection.changes(
           "update horolog.jobs set next_due = null, next_payload = null "
           "where kind = $1 and key = $2 and failure = 0 and next_due is not null",
           timer);
-  connection.run("update horolog.jobs set cancelled = true where kind = $1 and key = $2 and failure = 0", timer);
+  connection.run("update horolog.jobs set cancelled = true where kind = $1 and key = $2 and failure = 0",
+                 timer);
   return prevented;
 }
 
@@ -25,7 +29,8 @@ void prepare_retry(Connection& connection, std::int64_t row, const Ending& endin
   const bool backs_off = ending.outcome == Outcome::failed || ending.outcome == Outcome::timed_out;
   const bool is_refunded = !ending.outcome || ending.outcome == Outcome::interrupted;
   connection.run(
-      "update horolog.jobs set fence = null, lease = null, version = version + 1, wake = coalesce($now + $2, wake), "
+      "update horolog.jobs set fence = null, lease = null, version = version + 1, wake = coalesce($now + $2, "
+      "wake), "
       "  attempt = attempt - $3, error = coalesce(nullif($4, ''), error) "
       "where rowid = $1",
       {row, backs_off ? ending.retry_in : std::nullopt, std::int64_t{is_refunded}, ending.error});
@@ -42,7 +47,8 @@ void close_occurrence(Connection& connection, std::int64_t row, const Ending& en
 }
 
 // The timer that waited behind it, if there is one, takes over its key.
-void close_timer(Connection& connection, std::int64_t row, const Ending& ending, bool has_failed, bool has_successor) {
+void close_timer(Connection& connection, std::int64_t row, const Ending& ending, bool has_failed,
+                 bool has_successor) {
   if (has_failed || has_successor) {
     connection.run("update horolog.jobs set failure = fence where rowid = $1", {row});
   }
@@ -76,7 +82,8 @@ Answer end_run(Connection& connection, const Ending& ending) {
 
   if (ending.history > 0) {
     connection.run(
-        "insert into horolog.history (kind, key, outcome, due, started, ended, attempt, missed, fence, error) "
+        "insert into horolog.history (kind, key, outcome, due, started, ended, attempt, missed, fence, "
+        "error) "
         "select kind, key, $2, due, $3, $4, attempt, missed, fence, nullif($5, '') "
         "from horolog.jobs where rowid = $1",
         {row, name_of(*ending.outcome), ending.started, ending.ended, ending.error});
@@ -95,11 +102,10 @@ Answer end_run(Connection& connection, const Ending& ending) {
 }
 
 Answer take_schedule(Connection& connection, const Take& take, Micros lease) {
-  if (!connection.changes(
-          "update horolog.jobs set version = version + 1, next_due = $3, "
-          "  wake = case when due is null and $4 <> '' then $3 + jitter else wake end "
-          "where kind = $1 and key = '' and version = $2",
-          {take.name, take.version, take.next_due, take.why_skipped})) {
+  if (!connection.changes("update horolog.jobs set version = version + 1, next_due = $3, "
+                          "  wake = case when due is null and $4 <> '' then $3 + jitter else wake end "
+                          "where kind = $1 and key = '' and version = $2",
+                          {take.name, take.version, take.next_due, take.why_skipped})) {
     return row_has_changed;
   }
   if (take.why_skipped.empty()) {
@@ -112,7 +118,8 @@ Answer take_schedule(Connection& connection, const Take& take, Micros lease) {
   }
   if (take.history > 0) {
     connection.run(
-        "insert into horolog.history (kind, key, outcome, due, started, ended, attempt, missed, fence, error) "
+        "insert into horolog.history (kind, key, outcome, due, started, ended, attempt, missed, fence, "
+        "error) "
         "values ($1, '', 'skipped', $2, $now, $now, 0, $3, 0, $4)",
         {take.name, take.due, take.missed, take.why_skipped});
   }
@@ -151,28 +158,33 @@ bool apply_change(Connection& connection, const Change& change, Micros due) {
              "update horolog.jobs set due = $3, wake = $3 "
              "where kind = $1 and key = $2 and failure = 0 and lease is null and next_due is null",
              timer) ||
-         connection.changes("update horolog.jobs set next_due = $3 where kind = $1 and key = $2 and failure = 0", timer);
+         connection.changes(
+             "update horolog.jobs set next_due = $3 where kind = $1 and key = $2 and failure = 0", timer);
 }
 
 void apply_writes(Connection& connection, const Request& request, Reply& reply) {
   for (const Ending& ending : request.endings) reply.endings.push_back(end_run(connection, ending));
   for (const Lease& lease : request.renewals) {
     const bool renewed = connection.changes(
-        "update horolog.jobs set lease = $now + $4 where kind = $1 and key = $2 and failure = 0 and fence = $3",
+        "update horolog.jobs set lease = $now + $4 where kind = $1 and key = $2 and failure = 0 and fence = "
+        "$3",
         {lease.kind, lease.key, lease.fence, request.lease});
     reply.renewals.push_back(renewed ? 1 : row_has_changed);
   }
-  for (const Take& take : request.takes) reply.takes.push_back(take_schedule(connection, take, request.lease));
+  for (const Take& take : request.takes)
+    reply.takes.push_back(take_schedule(connection, take, request.lease));
   trim_history(connection, request);
 }
 
 void claim_timers(Connection& connection, std::span<const std::int64_t> rows, Micros lease, Reply& reply) {
   if (rows.empty()) return;
   const std::int64_t fence = next_fence(connection);
-  const std::string select = "select " + std::string(Job::columns) + ", false from horolog.jobs where rowid = $1";
+  const std::string select =
+      "select " + std::string(Job::columns) + ", false from horolog.jobs where rowid = $1";
   for (const std::int64_t row : rows) {
-    connection.run("update horolog.jobs set attempt = attempt + 1, fence = $2, lease = $now + $3 where rowid = $1",
-                   {row, fence, lease});
+    connection.run(
+        "update horolog.jobs set attempt = attempt + 1, fence = $2, lease = $now + $3 where rowid = $1",
+        {row, fence, lease});
     reply.found.push_back(Job::from(std::move(connection.run(select, {row}).at(0))));
   }
 }

@@ -1,5 +1,5 @@
-// The changes of state in a SQLite store. Each needs a transaction that may write, and the connection's `now`.
-// postgres/routines.cpp has the same in PL/pgSQL, and one suite tests both.
+// The changes of state in a SQLite store. Each needs a transaction that may write, and the connection's
+// `now`. The postgres folder has the same in PL/pgSQL, and one suite tests both.
 #pragma once
 
 #include "durable/backend.hpp"
