@@ -7,8 +7,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <functional>
 #include <initializer_list>
 #include <optional>
@@ -18,6 +16,7 @@
 #include <horolog/cron/schedule.hpp>
 
 #include "input.hpp"
+#include "require.hpp"
 
 namespace {
 
@@ -27,12 +26,7 @@ using horolog::cron::Field;
 using horolog::cron::ParseError;
 using horolog::cron::Schedule;
 using horolog::fuzz::Input;
-
-void require(bool holds, const char* property) {
-  if (holds) return;
-  std::fprintf(stderr, "violated: %s\n", property);
-  std::abort();
-}
+using horolog::fuzz::require;
 
 void check_error(const ParseError& error, std::string_view expression) {
   const std::string_view message = error.what();

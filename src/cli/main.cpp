@@ -11,9 +11,12 @@
 #include <string>
 #include <vector>
 
+#include "check.hpp"
 #include "command.hpp"
+#include "jobs.hpp"
 #include "next.hpp"
 #include "probe.hpp"
+#include "run.hpp"
 
 namespace horolog::cli {
 namespace {
@@ -23,7 +26,10 @@ constexpr const char* version = "horolog " HOROLOG_VERSION;
 std::vector<Command> add_commands(CLI::App& app) {
   std::vector<Command> commands{add_probe(app)};
 #ifdef HOROLOG_HAS_CRON
-  commands.push_back(add_next(app));
+  commands.insert(commands.end(), {add_next(app), add_check(app), add_run(app)});
+#endif
+#ifdef HOROLOG_HAS_DURABLE
+  commands.push_back(add_jobs(app));
 #endif
   return commands;
 }

@@ -12,4 +12,5 @@ target_link_libraries(test-cli PRIVATE horolog-probe)
 
 if(TARGET horolog-cron)
   target_sources(test-cli PRIVATE next_test.cpp)
+  add_subdirectory(../crontab ../crontab)
 endif()

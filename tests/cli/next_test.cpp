@@ -129,7 +129,7 @@ TEST_CASE("next prints JSON") {
   CHECK(nlohmann::json::parse(outcome.out) == nlohmann::json::parse(R"({
     "expression": "30\t2 * * *\n", "zone": "America/New_York", "after": "2026-03-07T00:00:00-05:00",
     "times": ["2026-03-07T02:30:00-05:00", "2026-03-08T03:00:00-04:00"],
-    "moved": ["2026-03-08T03:00:00-04:00"]})"));
+    "moved": ["2026-03-08T03:00:00-04:00"], "description": "at 02:30, every day", "warnings": []})"));
 }
 
 TEST_CASE("next exits with 1 if the schedule never fires") {

@@ -1,0 +1,94 @@
+#include "check.hpp"
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "crontab/text.hpp"
+#include "crontab_file.hpp"
+#include "next_time.hpp"
+
+namespace horolog::cli {
+namespace {
+
+using crontab::printable;
+using crontab::Severity;
+
+struct CheckOptions {
+  CrontabArguments file;
+  bool json = false;
+};
+
+std::optional<std::string> next_time_of(const crontab::Job& job, WallTime now) {
+  const auto next = job.schedule ? job.schedule->next(now) : std::nullopt;
+  return next ? std::optional(format_time(*next, *job.schedule)) : std::nullopt;
+}
+
+void print_jobs(const crontab::Table& table, WallTime now) {
+  for (const crontab::Job& job : table.jobs) {
+    const auto row = [](const char* label, std::string_view value) {
+      if (!value.empty()) std::cout << "  " << label << printable(value) << '\n';
+    };
+    std::cout << printable(job.name) << " (line " << job.line << ")\n";
+    row("when:    ", crontab::times_in_words(job));
+    if (job.schedule) row("next:    ", next_time_of(job, now).value_or("never"));
+    row("user:    ", job.user);
+    row("command: ", job.command);
+    row("input:   ", job.input);
+  }
+}
+
+void print_table_as_json(const crontab::Table& table, WallTime now) {
+  using Json = nlohmann::ordered_json;
+  const auto or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
+  Json document{{"jobs", Json::array()}, {"errors", Json::array()}, {"warnings", Json::array()}};
+  for (const crontab::Job& job : table.jobs) {
+    document["jobs"].push_back({{"name", job.name},
+                                {"line", job.line},
+                                {"schedule", job.when},
+                                {"zone", or_null(job.schedule ? job.schedule->zone() : "")},
+                                {"description", crontab::times_in_words(job)},
+                                {"next", or_null(next_time_of(job, now).value_or(""))},
+                                {"user", or_null(job.user)},
+                                {"command", job.command},
+                                {"input", or_null(job.input)}});
+  }
+  for (const crontab::Diagnostic& one : table.diagnostics) {
+    document[one.severity == Severity::error ? "errors" : "warnings"].push_back(
+        {{"line", one.line == 0 ? Json() : Json(one.line)}, {"message", one.text}});
+  }
+  std::cout << document.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
+}
+
+int check(const CheckOptions& options) {
+  const crontab::Source source = options.file.source();
+  const crontab::Table table = crontab::load(source, crontab::Purpose::check);
+  const WallTime now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  if (options.json) {
+    print_table_as_json(table, now);
+  } else {
+    print_jobs(table, now);
+    print_diagnostics(table, source.path);  // last, where a long list of jobs cannot hide them
+    std::cout << crontab::counted(table.jobs.size(), "job") << ", "
+              << crontab::counted(table.count(Severity::error), "error") << ", "
+              << crontab::counted(table.count(Severity::warning), "warning") << '\n';
+  }
+  return table.has_errors() ? exit_error : 0;
+}
+
+}  // namespace
+
+Command add_check(CLI::App& app) {
+  const auto options = std::make_shared<CheckOptions>();
+  CLI::App* command = app.add_subcommand("check", "Check a crontab, and say when its jobs run");
+  options->file.add_to(*command);
+  command->add_flag("--json", options->json, "Print a JSON object");
+  command->footer("Exit status: 0, also with warnings; 2 if there is an error.");
+  return {command, [options] { return check(*options); }};
+}
+
+}  // namespace horolog::cli

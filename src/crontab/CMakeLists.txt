@@ -1,0 +1,16 @@
+# The crontab runner. It is part of the command, and a library only so that its tests can link it too.
+add_library(horolog-crontab STATIC
+  command.cpp environment.cpp line.cpp line_buffer.cpp load.cpp local_timetable.cpp log.cpp log_writer.cpp
+  names.cpp parser.cpp runner.cpp runs.cpp setting.cpp table.cpp text.cpp time_fields.cpp timetable.cpp
+  posix/accounts.cpp posix/children.cpp posix/identity.cpp posix/output_pipes.cpp posix/pipe.cpp posix/serve.cpp
+  posix/signal_thread.cpp posix/spawn.cpp posix/warden.cpp
+  linux/platform.cpp)
+target_include_directories(horolog-crontab PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(horolog-crontab PUBLIC horolog::cron PRIVATE absl::strings absl::time nlohmann_json::nlohmann_json)
+horolog_set_warnings(horolog-crontab)
+
+if(TARGET horolog-durable)
+  target_sources(horolog-crontab PRIVATE stored_timetable.cpp)
+  target_link_libraries(horolog-crontab PUBLIC horolog::durable)
+  target_compile_definitions(horolog-crontab PUBLIC HOROLOG_HAS_DURABLE)
+endif()

@@ -1,0 +1,18 @@
+// The system's users.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <system_error>
+
+#include "crontab/table.hpp"
+
+namespace horolog::crontab {
+
+// Nothing if there is no such user, or the system cannot tell.
+[[nodiscard]] std::optional<Account> find_account(const std::string& name);
+
+// Tries it in a child process, and returns what went wrong, if anything did.
+[[nodiscard]] std::error_code try_to_become(const Account& account);
+
+}  // namespace horolog::crontab

@@ -1,0 +1,34 @@
+#include "crontab/environment.hpp"
+
+#include <span>
+
+#include "crontab/text.hpp"
+
+namespace horolog::crontab {
+
+Launch launch_of(const Job& job, WallTime due, Environment inherited) {
+  Environment& variables = inherited;
+  variables.erase(store_variable);  // its password would give the job rights that its line does not name
+  if (job.account) {
+    variables["HOME"] = job.account->home;
+    variables["LOGNAME"] = variables["USER"] = job.account->name;
+  }
+  // The inherited SHELL is the taste of whoever started the runner, so only the file's counts.
+  std::string shell;
+  for (const Variable& variable : std::span(*job.variables).first(job.variables_above)) {
+    variables[variable.name] = variable.value;
+    if (variable.name == "SHELL") shell = variable.value;
+  }
+  if (shell.empty()) shell = "/bin/sh";
+  variables["SHELL"] = shell;
+  variables["HOROLOG_JOB"] = job.name;
+  variables["HOROLOG_DUE"] = utc_time(due);
+
+  Launch launch{shell, job.command, job.input, {}, job.account.get(), std::nullopt};
+  launch.environment.reserve(variables.size());
+  for (const auto& [name, value] : variables)
+    launch.environment.push_back(std::string(name).append("=").append(value));
+  return launch;
+}
+
+}  // namespace horolog::crontab

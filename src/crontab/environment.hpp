@@ -1,0 +1,19 @@
+// What a job finds in its environment.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "crontab/processes.hpp"
+#include "crontab/table.hpp"
+
+namespace horolog::crontab {
+
+using Environment = std::map<std::string, std::string>;
+
+inline constexpr const char* store_variable = "HOROLOG_STORE";
+
+// The runner's own variables, then the user's, then the file's, then the job's name and due time.
+[[nodiscard]] Launch launch_of(const Job& job, WallTime due, Environment inherited);
+
+}  // namespace horolog::crontab

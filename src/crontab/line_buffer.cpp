@@ -1,0 +1,31 @@
+#include "crontab/line_buffer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace horolog::crontab {
+
+std::string LineBuffer::append(std::string_view bytes) {
+  held_ += bytes;
+  std::string lines;
+  std::string_view rest = held_;
+  for (;;) {
+    if (const std::size_t end = rest.substr(0, longest + 1).rfind('\n'); end != std::string_view::npos) {
+      lines += rest.substr(0, end + 1);
+      rest.remove_prefix(end + 1);
+    } else if (rest.size() > longest) {
+      std::size_t cut = longest;
+      while (cut > longest - 3 && (static_cast<unsigned char>(rest[cut]) & 0xC0U) == 0x80) --cut;
+      lines.append(rest.substr(0, cut)).append("\n");
+      rest.remove_prefix(cut);
+    } else {
+      break;
+    }
+  }
+  held_.erase(0, held_.size() - rest.size());
+  return lines;
+}
+
+std::string LineBuffer::flush() { return held_.empty() ? "" : std::exchange(held_, {}) + '\n'; }
+
+}  // namespace horolog::crontab

@@ -1,0 +1,59 @@
+// Formats and writes the log on a thread of its own, so that a slow reader delays no start and no timeout.
+// Memory is bounded in two steps. First has_room() turns false, so that jobs wait as they would on any full
+// pipe. If the backlog still grows to its limit, entries are dropped and counted.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string_view>
+#include <thread>
+
+#include "crontab/log.hpp"
+
+namespace horolog::crontab {
+
+class LogWriter final : public Log {
+ public:
+  static constexpr std::size_t room = std::size_t{64} << 10U;
+  static constexpr std::size_t limit = std::size_t{16} << 20U;
+
+  // Both functions are called on the writer's thread.
+  LogWriter(LogFormat format, std::function<void(std::string_view)> sink, std::function<void()> on_room);
+  ~LogWriter();  // writes what is left, however long that takes
+
+  void write(LogEntry entry) override;
+  [[nodiscard]] bool has_room() const;
+
+  // Waits until all is written. False if the reader has taken no entry for this long.
+  [[nodiscard]] bool flush(std::chrono::nanoseconds patience);
+
+ private:
+  struct Queued {
+    LogEntry entry;
+    WallTime time;
+    std::size_t size;
+  };
+
+  void push(LogEntry entry);
+  void report_dropped();
+  void work();
+
+  const LogFormat format_;
+  const std::function<void(std::string_view)> sink_;
+  const std::function<void()> on_room_;
+
+  mutable std::mutex mutex_;  // guards all below
+  std::condition_variable queued_;
+  std::condition_variable written_;
+  std::deque<Queued> queue_;
+  std::size_t backlog_ = 0;  // in bytes, with the entry that is being written
+  std::size_t dropped_ = 0;  // lines
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace horolog::crontab

@@ -1,0 +1,60 @@
+// What the runner needs of the system in order to run commands. Each runs in a process group of its own, and
+// no group outlives the runner, however that ends.
+// Threads: the loop's alone. No observer is called from inside one of these calls.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <horolog/time/duration.hpp>
+
+#include "crontab/log.hpp"
+#include "crontab/table.hpp"
+
+namespace horolog::crontab {
+
+// Unlike a process id, it is never used again.
+using RunId = std::uint64_t;
+
+struct Launch {
+  std::string shell;
+  std::string command;
+  std::string input;
+  std::vector<std::string> environment;  // NAME=value
+  const Account* account;                // null to stay who we are
+  std::optional<TimePoint> deadline;     // see Processes::set_deadline
+};
+
+struct Exit {
+  int status = 0;
+  int signal = 0;  // that ended it, if one did
+};
+
+struct Observer {
+  std::function<void(Stream, std::string lines)> on_output;  // for as long as any process holds the pipe
+  std::function<void(Exit)> on_exit;  // of the command's own process, after the output that it wrote
+  std::function<void()> on_empty;     // after that, once the rest of its group has ended too
+};
+
+class Processes {
+ public:
+  // Returns the id of the process. Throws std::system_error. What goes wrong in the new process, such as a
+  // missing shell, shows as a line of output and the status 127.
+  virtual std::int64_t start(RunId run, const Launch& launch, Observer observer) = 0;
+
+  // These act on the whole group, and do nothing once it is empty.
+
+  virtual void terminate(RunId run) = 0;  // it may clean up, or refuse
+  virtual void kill(RunId run) = 0;
+
+  // Moves or lifts the deadline that it was started with. It is killed then, even if the runner is frozen.
+  virtual void set_deadline(RunId run, std::optional<TimePoint> deadline) = 0;
+
+ protected:
+  ~Processes() = default;
+};
+
+}  // namespace horolog::crontab

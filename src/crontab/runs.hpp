@@ -1,0 +1,89 @@
+// The runs that are under way: starts them, logs them, and ends those that must not go on.
+// A run is over when its process has ended, and children that it leaves behind are left alone until
+// end_all(). But a run that we are ending is over only when its whole group is, so that no part of it can
+// meet the next. Threads: the scheduler's alone.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include <horolog/scheduler.hpp>
+
+#include "crontab/environment.hpp"
+#include "crontab/log.hpp"
+#include "crontab/processes.hpp"
+
+namespace horolog::crontab {
+
+struct RunLimits {
+  std::optional<std::chrono::nanoseconds> timeout{};
+  std::chrono::nanoseconds kill_after = std::chrono::seconds(2);  // from terminate to kill
+};
+
+// Why the runner ended a run.
+enum class Ending { none, timeout, lease_lost, shutdown };
+
+struct Result {
+  Ending ending = Ending::none;
+  std::string failure{};  // empty for a success
+};
+
+struct Order {
+  std::shared_ptr<const Job> job;
+  WallTime due;
+  std::int64_t attempt = 1;
+  std::int64_t missed = 0;  // how many earlier occurrences it stands for
+
+  // How long the run may yet go on. It is asked again and again, but not once `done` has been called.
+  std::function<std::chrono::nanoseconds()> lease_left{};
+  std::function<void(const Result&)> done{};  // called once, perhaps from within Runs::start
+};
+
+class Runs {
+ public:
+  Runs(Scheduler& scheduler, Processes& processes, Log& log, RunLimits limits, Environment environment,
+       std::function<void()> on_change);  // when a run or a group has ended
+  ~Runs();
+
+  RunId start(Order order);
+
+  // Does nothing if the run is over, or is being ended.
+  void end(RunId id, Ending ending);
+
+  // Ends every run and all that runs have left behind, and lets no other start.
+  void end_all();
+
+  [[nodiscard]] bool is_running(const std::string& name) const { return running_.contains(name); }
+  [[nodiscard]] std::size_t running() const noexcept { return running_.size(); }
+  [[nodiscard]] bool nothing_left() const noexcept { return groups_.empty(); }
+
+ private:
+  struct Run;
+
+  void launch(Run& run);
+  void refuse(const Order& order, const Result& result);
+  void end(Run& run, Ending ending);
+  void follow_lease(Run& run);
+  void on_exit(Run& run, Exit exit);
+  void on_empty(Run& run);
+  void finish(Run& run);
+
+  Scheduler& scheduler_;
+  Processes& processes_;
+  Log& log_;
+  const RunLimits limits_;
+  const Environment environment_;
+  const std::function<void()> on_change_;
+
+  RunId last_id_ = 0;
+  std::map<RunId, std::unique_ptr<Run>> groups_;  // a run stays here until its group is empty
+  std::set<std::string> running_;
+  bool closed_ = false;
+};
+
+}  // namespace horolog::crontab

@@ -1,0 +1,66 @@
+// A crontab, once it has been read: its jobs, and what is wrong with it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <horolog/cron/schedule.hpp>
+
+namespace horolog::crontab {
+
+struct Variable {
+  std::string name;
+  std::string value;
+};
+
+struct Account {
+  std::string name;
+  std::string home;
+  std::uint32_t user_id = 0;
+  std::uint32_t group_id = 0;
+  std::vector<std::uint32_t> groups{};  // all of them, that one included
+};
+
+struct Job {
+  std::string name{};
+  std::size_t line = 0;
+  std::string when{};                        // its time fields, with one space between them
+  std::optional<cron::Schedule> schedule{};  // nothing for @reboot
+  std::string user{};                        // empty unless it is from a system crontab
+  std::shared_ptr<const Account> account{};  // that user's, once it has been looked up
+  std::string command{};
+  std::string input{};
+
+  // The file's jobs share one list, since a copy for each would grow with the square of the file's size.
+  std::shared_ptr<const std::vector<Variable>> variables{};
+  std::size_t variables_above = 0;
+};
+
+enum class Severity { warning, error };
+
+struct Diagnostic {
+  Severity severity;
+  std::size_t line;  // from 1; 0 for the whole file
+  std::string text;  // it may quote the file, so pass it through printable()
+};
+
+struct Table {
+  std::vector<Job> jobs;
+  std::vector<Diagnostic> diagnostics;  // by line
+
+  [[nodiscard]] bool has_errors() const { return count(Severity::error) != 0; }
+  [[nodiscard]] std::size_t count(Severity severity) const;
+  void sort_diagnostics();
+};
+
+// As "at 02:30, every day (Europe/Rome)".
+[[nodiscard]] std::string times_in_words(const Job& job);
+
+// As "crontab:3".
+[[nodiscard]] std::string place_of(const Diagnostic& diagnostic, const std::string& path);
+
+}  // namespace horolog::crontab

@@ -1,0 +1,42 @@
+// Users' text: how it is cut into words, and how it is shown without letting it act on a terminal or a log.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include <horolog/time/duration.hpp>
+
+namespace horolog::crontab {
+
+inline constexpr std::string_view blanks = " \t";
+
+[[nodiscard]] std::string_view without_blanks(std::string_view text) noexcept;
+
+// Cuts the first word off the front, with the blanks around it. Empty if there is none.
+std::string_view take_word(std::string_view& text) noexcept;
+
+[[nodiscard]] bool equals_in_any_case(std::string_view a, std::string_view b) noexcept;
+[[nodiscard]] bool holds(std::string_view text, std::string_view part) noexcept;
+[[nodiscard]] bool consists_of(std::string_view text, std::string_view characters) noexcept;
+
+// With U+FFFD in place of whatever is not UTF-8.
+[[nodiscard]] std::string as_utf8(std::string_view text);
+
+// The same, and with each character that could end a line or steer a terminal written as \x1b or \u2028.
+[[nodiscard]] std::string printable(std::string_view text);
+
+// In quotes, and shortened.
+[[nodiscard]] std::string in_quotes(std::string_view text);
+
+// As "1 job" and "2 jobs".
+[[nodiscard]] std::string counted(std::size_t count, std::string_view noun);
+
+// As 2026-03-08T07:00:00Z, and with milliseconds.
+[[nodiscard]] std::string utc_time(WallTime time);
+[[nodiscard]] std::string utc_time_with_millis(WallTime time);
+
+// To the millisecond, as 1m30.25s.
+[[nodiscard]] std::string span_text(std::chrono::nanoseconds span);
+
+}  // namespace horolog::crontab

@@ -1,0 +1,24 @@
+// Finds where the time fields of a job's line end, and reads them as cron and supercronic do.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "crontab/line.hpp"
+
+namespace horolog::crontab {
+
+struct TimeFields {
+  std::string text;                        // with one space between them
+  std::optional<cron::Schedule> schedule;  // nothing for @reboot
+};
+
+// Cuts them off the front of the line. Throws LineError.
+[[nodiscard]] TimeFields take_time_fields(std::string_view& line, const std::string& zone, bool user_follows,
+                                          Warnings& warnings);
+
+// Whether the text begins as a job's line does. It is a quick look, and no check of the values.
+[[nodiscard]] bool looks_like_job(std::string_view text);
+
+}  // namespace horolog::crontab

@@ -1,0 +1,53 @@
+// Decides when each job runs: by timers in this process, or by a store that several runners may share.
+// Threads: the scheduler's alone, and that is where each `done` is called, perhaps at once.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <horolog/patterns/backoff.hpp>
+
+#include "crontab/runs.hpp"
+
+namespace horolog::crontab {
+
+using JobList = std::vector<std::shared_ptr<const Job>>;
+
+struct Policy {
+  std::chrono::nanoseconds grace = std::chrono::nanoseconds::max();  // a run that is later is skipped
+  std::size_t retries = 0;
+
+  [[nodiscard]] Backoff backoff() const {
+    return {.first = std::chrono::seconds(1),
+            .max = std::chrono::minutes(10),
+            .factor = 3,
+            .attempts = retries + 1};
+  }
+};
+
+class Timetable {
+ public:
+  virtual ~Timetable() = default;
+
+  // Jobs are matched by name. One whose schedule is the same keeps its place, and no run is disturbed.
+  // `done` gets the cause of a failure, or an empty text. Wait for it before the next call.
+  virtual void replace(JobList jobs, std::function<void(const std::string& failure)> done) = 0;
+
+  // Starts no more runs. It is done once it needs nothing more of the scheduler.
+  virtual void stop(std::function<void()> done) = 0;
+
+  // After stop(): the runs that are left are being ended.
+  virtual void cut_short() {}
+};
+
+enum class SkipCause { too_late, still_running };
+
+// For the occurrences from `first` to `last`.
+[[nodiscard]] Event skipped_event(const std::string& job, SkipCause cause, WallTime first, WallTime last);
+
+}  // namespace horolog::crontab

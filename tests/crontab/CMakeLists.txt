@@ -1,0 +1,10 @@
+# The runner's logic, in virtual time where it has any.
+horolog_add_tests(crontab SOURCES folder.cpp log_test.cpp parser_test.cpp runner_test.cpp
+                  LIBRARIES horolog-crontab nlohmann_json::nlohmann_json)
+
+# The built command, with real child processes.
+horolog_add_tests(crontab-command
+  SOURCES ../cli/run.cpp folder.cpp live_runner.cpp check_test.cpp file_test.cpp process_test.cpp
+  LIBRARIES nlohmann_json::nlohmann_json)
+target_compile_definitions(test-crontab-command PRIVATE HOROLOG_COMMAND="$<TARGET_FILE:horolog-cli>")
+add_dependencies(test-crontab-command horolog-cli)

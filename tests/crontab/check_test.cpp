@@ -1,0 +1,100 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/run.hpp"
+#include "crontab/folder.hpp"
+#include "support/test.hpp"
+
+using namespace horolog::test;
+
+TEST_CASE("check shows each job in words with its next time") {
+  const Folder folder;
+  const std::string file =
+      folder.write("crontab",
+                   "CRON_TZ=Asia/Tokyo\n# name: report\n0 30 2 * * MON-FRI 2199 root cat%a%b\n"
+                   "# name: warm\n@reboot root echo \x1b[0m\n# name: leap\n0 0 30 2 * root true\n");
+  const Outcome outcome = run_horolog({"check", file, "--system", "--percent", "STDIN"});
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out ==
+        "report (line 3)\n"
+        "  when:    at 02:30, Monday to Friday, in 2199 (Asia/Tokyo)\n"
+        "  next:    2199-01-01T02:30:00+09:00\n"
+        "  user:    root\n"
+        "  command: cat\n"
+        "  input:   a\\x0ab\\x0a\n"
+        "warm (line 5)\n"
+        "  when:    once, when the runner starts\n"
+        "  user:    root\n"
+        "  command: echo \\x1b[0m\n"
+        "leap (line 7)\n"
+        "  when:    at 00:00, on the 30th of February (Asia/Tokyo)\n"
+        "  next:    never\n"
+        "  user:    root\n"
+        "  command: true\n"
+        "3 jobs, 0 errors, 1 warning\n");
+  CHECK(outcome.err == file + ":7: warning: no such date exists, so it never runs\n");
+}
+
+TEST_CASE("check reports every error and warning with its line and exits with 2") {
+  const Folder folder;
+  const std::string file = folder.write("crontab", "A=$B\n61 * * * * a\n@daily root true\n@daily date +%F\n");
+  const Outcome outcome = run_horolog({"check", file});
+  CHECK(outcome.status == 2);
+  CHECK(contains(outcome.err, file + ":1: warning: a $"));
+  CHECK(contains(outcome.err, file + ":2: error: minute field"));
+  CHECK(contains(outcome.err, file + ":3: warning: the command begins with \"root\""));
+  CHECK(contains(outcome.err, file + ":4: error: a bare %"));
+  CHECK(outcome.out.ends_with("1 job, 2 errors, 2 warnings\n"));
+
+  const Outcome as_json = run_horolog({"check", "--json", file});
+  CHECK(as_json.status == 2);
+  const auto document = nlohmann::json::parse(as_json.out);
+  CHECK(document["jobs"][0]["description"] == "at 00:00, every day");
+  CHECK(document["errors"][1]["line"] == 4);
+  CHECK(document["warnings"].size() == 2);
+
+  const Outcome run = run_horolog({"run", file});
+  CHECK(run.status == 2);
+  CHECK(run.out.empty());
+  CHECK(run.err == outcome.err);
+}
+
+TEST_CASE("an unknown user is a warning for check and an error for run") {
+  const Folder folder;
+  const std::string file = folder.write("crontab", "@daily no-such-user true\n");
+  const Outcome checked = run_horolog({"check", "--system", file});
+  CHECK(checked.status == 0);
+  CHECK(contains(checked.err, ":1: warning: there is no user \"no-such-user\""));
+  const Outcome run = run_horolog({"run", "--system", file});
+  CHECK(run.status == 2);
+  CHECK(contains(run.err, ":1: error: there is no user \"no-such-user\""));
+}
+
+TEST_CASE("a file that cannot be read or has no end is refused") {
+  const Folder folder;
+  const auto check_refused_file = [](const std::string& path, const std::string& cause) {
+    for (const char* command : {"check", "run"}) {
+      const Outcome outcome = run_horolog({command, path});
+      CHECK(outcome.status == 2);
+      CHECK(outcome.err == path + ": error: " + cause + "\n");
+    }
+  };
+  check_refused_file(folder / "missing", "it cannot be read: No such file or directory");
+  check_refused_file(folder.path(), "it cannot be read: Is a directory");
+  check_refused_file("/dev/zero", "the file is too large; use at most 1 MiB");
+}
+
+TEST_CASE("run refuses options that make no sense") {
+  unsetenv("HOROLOG_STORE");
+  const auto with = [](const std::string& option, const std::string& value) {
+    return run_horolog({"run", "unread", option, value});
+  };
+  check_refused(with("--timeout", "soon"), "--timeout: \"soon\" is not a span of time");
+  check_refused(with("--timeout", "0"), "too short");
+  check_refused(with("--grace", "0s"), "at least 100ms");
+  check_refused(with("--drain", "-1s"), "--drain");
+  check_refused(with("--retries", "many"), "use 0 to");
+  check_refused(with("--percent", "yes"), "use literal or stdin");
+  check_refused(with("--lease", "10s"), "--lease needs --store");
+  check_refused(with("--store", ""), "--store is empty");
+  check_refused(run_horolog({"run"}), "FILE");
+}

@@ -1,0 +1,179 @@
+#include "crontab/simulated_runner.hpp"
+
+using namespace horolog::crontab;
+using namespace horolog::test;
+using horolog::Sim;
+
+namespace {
+
+// Each rule holds with a store as it does without.
+RunnerOptions either_way() {
+  RunnerOptions options;
+  SUBCASE("without a store") {}
+#ifdef HOROLOG_HAS_DURABLE
+  SUBCASE("with a store") { options.sharing.store = ":memory:"; }
+#endif
+  return options;
+}
+
+}  // namespace
+
+TEST_CASE("jobs start at their times in their own zones") {
+  Sim sim;
+  SimulatedRunner rig(
+      sim, "0 9 * * * utc 1\nCRON_TZ=Asia/Tokyo\n0 10 * * * tokyo 1\n@every 20h every 1\n@reboot boot 1",
+      either_way());
+  sim.advance(48h);
+  CHECK(rig.log.times("started", "utc") == Seconds{9 * 3600, 33 * 3600});
+  CHECK(rig.log.times("started", "tokyo") == Seconds{3600, 25 * 3600});
+  CHECK(rig.log.times("started", "every") == Seconds{20 * 3600, 40 * 3600});
+  CHECK(rig.log.times("started", "boot") == Seconds{0});
+  CHECK(rig.log.last("finished") == "done: status 0 after 1s");
+}
+
+TEST_CASE("a job that is still running is skipped and reported") {
+  Sim sim;
+  SimulatedRunner rig(sim, "* * * * * slow 90", either_way());
+  sim.advance(290s);
+  CHECK(rig.log.times("started") == Seconds{60, 180});
+  CHECK(rig.log.times("skipped").size() == 2);
+  CHECK(rig.log.last("skipped") == "skipped the run due 2000-01-01T00:04:00Z: its previous run is not over");
+}
+
+TEST_CASE("a failed run is tried again only if that was asked for") {
+  Sim sim;
+  RunnerOptions options = either_way();
+  for (const std::size_t retries : {0U, 2U}) {
+    options.policy.retries = retries;
+    SimulatedRunner rig(sim, "@hourly bad 1 3\n@hourly good 1 0", options);
+    sim.advance(150min);
+    const std::size_t occurrences = rig.log.times("started", "good").size();
+    CHECK(occurrences >= 2);
+    CHECK(rig.log.times("started", "bad").size() == occurrences * (1 + retries));
+  }
+}
+
+TEST_CASE("a job that cannot be started is logged and keeps its schedule") {
+  Sim sim;
+  SimulatedRunner rig(sim, "* * * * * job 1 0 unborn", either_way());
+  sim.advance(150s);
+  CHECK(rig.log.times("not_started") == Seconds{60, 120});
+  CHECK(rig.log.last("not_started").starts_with("not started: fork"));
+}
+
+TEST_CASE("a timeout terminates and then kills and the run lasts as long as its group") {
+  Sim sim;
+  RunnerOptions options = either_way();
+  options.limits = {.timeout = 10s, .kill_after = 3s};
+  SimulatedRunner rig(sim, "@hourly a 99\n@hourly b 99 0 deaf\n@hourly c 99 0 parent\n@hourly d 9 0 parent",
+                      options);
+  sim.advance(61min);
+  CHECK(rig.log.times("finished", "a") == Seconds{3610});
+  CHECK(rig.log.times("finished", "b") == Seconds{3613});
+  CHECK(rig.log.times("finished", "c") == Seconds{3613});
+  CHECK(rig.log.times("finished", "d") == Seconds{3609});
+  CHECK(rig.log.times("ending", "d").empty());
+  CHECK(rig.log.last("finished").starts_with("timed out: signal"));
+}
+
+TEST_CASE("after a stall a job runs once unless it is later than the grace period") {
+  Sim sim;
+  RunnerOptions options = either_way();
+  options.policy.grace = 30min;
+  SimulatedRunner rig(sim, "*/10 * * * * often 1\n0 1 * * * nightly 1", options);
+  sim.jump(125min);
+  sim.advance(1min);
+  CHECK(rig.processes.started == std::vector<std::string>{"often"});
+  CHECK(rig.log.times("skipped", "nightly").size() == 1);
+  CHECK(rig.log.last("skipped").ends_with("later than the grace period"));
+}
+
+TEST_CASE("a reload keeps phases and runs and follows edits") {
+  Sim sim;
+  SimulatedRunner rig(sim,
+                      "@every 100s same 1\n@every 100s gone 70\n#name: edited\n@every 100s old 150\n"
+                      "#name: moved\n@every 100s moved 1\n@reboot boot 1",
+                      either_way());
+  sim.advance(130s);
+  rig.reload(
+      "@reboot boot 1\n@every 100s added 1\n#name: edited\n@every 100s new 1\n@every 100s same 1\n"
+      "#name: moved\n@every 150s moved 1");
+  sim.advance(180s);
+  CHECK(rig.log.times("started", "same") == Seconds{100, 200, 300});
+  CHECK(rig.log.times("started", "gone") == Seconds{100});
+  CHECK(rig.log.times("finished", "gone") == Seconds{170});
+  CHECK(rig.log.times("started", "added") == Seconds{230});
+  CHECK(rig.log.times("started", "moved") == Seconds{100, 280});
+  CHECK(rig.log.times("started", "edited") == Seconds{100, 300});
+  CHECK(std::ranges::count(rig.processes.started, "new") == 1);
+  CHECK(rig.log.times("started", "boot") == Seconds{0});
+}
+
+TEST_CASE("a reload of a bad file changes nothing and one that meets another is not lost") {
+  Sim sim;
+  SimulatedRunner rig(sim, "* * * * * old 1", either_way());
+  rig.reload("* * * * * new 1\n61 * * * * bad");
+  sim.advance(70s);
+  CHECK(rig.processes.started == std::vector<std::string>{"old"});
+  CHECK(contains(rig.log.last("file"), "crontab:3: minute field"));
+  CHECK(rig.log.times("not_loaded").size() == 1);
+
+  rig.runner.reload();
+  sim.settle();  // it has read the bad file, and has yet to act on it
+  rig.reload("* * * * * new 1");
+  sim.advance(60s);
+  CHECK(rig.processes.started == std::vector<std::string>{"old", "new"});
+}
+
+TEST_CASE("a shutdown starts nothing and waits and then ends what is left") {
+  Sim sim;
+  SimulatedRunner rig(
+      sim, "* * * * * quick 3\n* * * * * slow 99\n* * * * * deaf 99 0 deaf\n@every 62s late 1", either_way());
+  sim.advance(61s);
+  rig.stop();
+  CHECK(rig.log.times("started", "late").empty());
+  CHECK(rig.log.times("finished", "quick") == Seconds{63});
+  CHECK(rig.log.times("finished", "slow") == Seconds{67});
+  CHECK(rig.log.times("finished", "deaf") == Seconds{69});
+  CHECK(rig.log.times("stopped") == Seconds{69});
+  CHECK(rig.runner.phase() == Runner::Phase::stopped);
+}
+
+TEST_CASE("a shutdown does not wait for what a run has left behind") {
+  Sim sim;
+  SimulatedRunner rig(sim, "* * * * * daemon 1 0 parent", either_way());
+  sim.advance(70s);
+  rig.stop();
+  CHECK(rig.log.times("ending") == Seconds{70});
+  CHECK(rig.log.times("stopped") == Seconds{72});
+}
+
+TEST_CASE("a shutdown gives up on a process that cannot be killed") {
+  Sim sim;
+  SimulatedRunner rig(sim, "@reboot job 99 0 stuck");
+  rig.stop();
+  CHECK(rig.log.times("stopped") == Seconds{9});
+  CHECK(rig.runner.phase() == Runner::Phase::gave_up);
+}
+
+TEST_CASE("a run's deadline follows its lease and the run is killed when that is gone") {
+  Sim sim;
+  SimulatedProcesses processes(sim);
+  RecordedLog log(sim);
+  Runs runs(sim, processes, log, {}, {}, [] {});
+  horolog::TimePoint lease_end(20s);
+  Result result;
+  runs.start({.job = std::make_shared<Job>(parse("@daily job 99 0 deaf", {}).jobs.at(0)),
+              .due = {},
+              .lease_left = [&] { return lease_end - sim.now(); },
+              .done = [&](const Result& given) { result = given; }});
+  CHECK(processes.deadline == lease_end);
+  sim.advance(10s);
+  lease_end += 10s;
+  sim.advance(9s);
+  CHECK(processes.deadline == lease_end);
+  sim.advance(20s);
+  CHECK(result.ending == Ending::lease_lost);
+  CHECK(log.times("finished").at(0) == doctest::Approx(30).epsilon(1e-4));
+  CHECK_FALSE(processes.deadline);
+}
