@@ -8,3 +8,7 @@ horolog_add_tests(crontab-command
   LIBRARIES nlohmann_json::nlohmann_json)
 target_compile_definitions(test-crontab-command PRIVATE HOROLOG_COMMAND="$<TARGET_FILE:horolog-cli>")
 add_dependencies(test-crontab-command horolog-cli)
+if(TARGET test-servers)
+  target_sources(test-crontab-command PRIVATE jobs_test.cpp store_test.cpp)
+  target_link_libraries(test-crontab-command PRIVATE test-servers horolog::durable)
+endif()

@@ -46,7 +46,7 @@ TEST_CASE("a failed run is tried again only if that was asked for") {
   for (const std::size_t retries : {0U, 2U}) {
     options.policy.retries = retries;
     SimulatedRunner rig(sim, "@hourly bad 1 3\n@hourly good 1 0", options);
-    sim.advance(150min);
+    sim.advance(140min);
     const std::size_t occurrences = rig.log.times("started", "good").size();
     CHECK(occurrences >= 2);
     CHECK(rig.log.times("started", "bad").size() == occurrences * (1 + retries));
