@@ -44,12 +44,13 @@ void Pool::serve(Seats::iterator seat) {
       seat->claim = std::move(waiting_.front());
       waiting_.pop_front();
       ++running_;
+      if (waiting_.size() <= low_water_ && (low_water_ != 0 || !ended_.empty())) bell_.ring();
       lock.unlock();
       seat->claim->run();
       lock.lock();
       --running_;
       ended_.push_back(std::move(seat->claim));
-      if (waiting_.size() <= low_water_) bell_.ring();
+      if (waiting_.empty()) bell_.ring();
     } else if (closed_ || idle_.size() >= most_idle) {
       return vacated_.splice(vacated_.end(), seats_, seat);
     } else {

@@ -47,15 +47,21 @@ Backend::Traits traits_of(const std::string& path) {
 }
 
 Handle open_file(const std::string& path, const Backend::Traits& traits, const StoreOptions& options) {
+  namespace fs = std::filesystem;
   std::error_code unknown;
   // SQLite would take a file of one byte for an empty one, and overwrite it.
-  if (!traits.in_memory && std::filesystem::file_size(path, unknown) == 1) {
+  if (!traits.in_memory && fs::file_size(path, unknown) == 1) {
     throw store_error(Cause::foreign, traits.name, "file is not a database");
   }
   sqlite3* opened = nullptr;
   const int flags = SQLITE_OPEN_READWRITE | (options.create ? SQLITE_OPEN_CREATE : 0) | SQLITE_OPEN_NOMUTEX;
   const int result = sqlite3_open_v2(path.c_str(), &opened, flags, nullptr);
   Handle handle(opened, sqlite3_close_v2);
+  // When it cannot create the file SQLite tries to read it, and reports only that it is not there.
+  if (result != SQLITE_OK && options.create && !fs::exists(path, unknown) &&
+      fs::is_directory(fs::absolute(path, unknown).parent_path(), unknown)) {
+    throw store_error(Cause::read_only, traits.name, "the file cannot be created in that folder");
+  }
   if (result != SQLITE_OK) throw Connection(opened, traits.name).error();
   sqlite3_busy_timeout(opened, ceil_milliseconds(options.timeout.nanos()));
   return handle;

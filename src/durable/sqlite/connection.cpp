@@ -31,6 +31,17 @@ Cell cell_of(sqlite3_stmt* statement, int column) {
   return size == 0 ? std::string() : std::string(static_cast<const char*>(bytes), size);
 }
 
+// A commit that fails leaves its error with the file, and not with the connection.
+int error_of_failed_write(sqlite3* handle) {
+  int error = 0;
+  sqlite3_file* log = nullptr;
+  sqlite3_file_control(handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
+  if (log != nullptr && log->pMethods != nullptr)
+    log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &error);
+  if (error == 0) sqlite3_file_control(handle, "main", SQLITE_FCNTL_LAST_ERRNO, &error);
+  return error;
+}
+
 Cause cause_of(int code, const std::error_code& system) {
   if (system == std::errc::no_space_on_device || system == std::errc::file_too_large) return Cause::full;
   if (system == std::errc::permission_denied || system == std::errc::read_only_file_system)
@@ -82,7 +93,9 @@ Error Connection::error() const {
   const int code = sqlite3_extended_errcode(handle_) & 0xFF;
   std::string text = sqlite3_errmsg(handle_);
   std::error_code system;
-  if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
+  if (sqlite3_extended_errcode(handle_) == SQLITE_IOERR_WRITE) {
+    system.assign(error_of_failed_write(handle_), std::system_category());
+  } else if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
     system.assign(sqlite3_system_errno(handle_), std::system_category());
   }
   if (system) text += " (" + system.message() + ")";

@@ -109,10 +109,10 @@ void use_write_ahead_log(Connection& connection, Duration timeout) {
 }  // namespace
 
 void prepare_format(Connection& connection, const StoreOptions& options) {
-  Contents contents = inspect(connection, options);
   if (sqlite3_db_readonly(connection.handle(), "main") != 0) {
     throw store_error(Cause::read_only, connection.store_name(), "the file is read-only");
   }
+  Contents contents = inspect(connection, options);
   // Less than this can lose a commit to a power cut, in one journal mode or another.
   connection.run_script("pragma synchronous = extra; pragma fullfsync = on");
   if (contents.version < format_version) {
