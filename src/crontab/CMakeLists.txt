@@ -8,6 +8,8 @@ add_library(horolog-crontab STATIC
 target_include_directories(horolog-crontab PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(horolog-crontab PUBLIC horolog::cron PRIVATE absl::strings absl::time nlohmann_json::nlohmann_json)
 horolog_set_warnings(horolog-crontab)
+# At -O3, GCC 12 takes "x" + std::string() for a copy between overlapping buffers.
+target_compile_options(horolog-crontab PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 if(TARGET horolog-durable)
   target_sources(horolog-crontab PRIVATE stored_timetable.cpp)
