@@ -25,12 +25,14 @@ bench:
 	$(call prepare,release)
 	cmake --build --preset release --target bench-programs
 	bench/race/build_other_peers build/release/bench
+	bench/durable/install_peers build/release/bench
 	bench/run build/release/bench $(BENCH_ARGS)
 
 soak:
 	$(call prepare,release)
-	cmake --build --preset release --target soak
+	cmake --build --preset release --target soak chaos
 	build/release/tests/soak/soak $(SOAK_SECONDS)
+	build/release/tests/durable/chaos postgres $(SOAK_SECONDS)
 
 fuzz:
 	$(call prepare,fuzz)

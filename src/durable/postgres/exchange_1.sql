@@ -276,7 +276,7 @@ begin
   if cardinality(p_endings) + cardinality(p_takes) > 0 then
     perform horolog.trim_history(kind, max(history))
     from (select kind, history from unnest(p_endings) union all select kind, history from unnest(p_takes)) as written
-    where history > 0 group by kind;
+    where history between 1 and 2 ^ 62 group by kind;
   end if;
   if p_room > 0 then
     select * into jobs, more, blocked, next from horolog.look(p_kinds, p_schedules, present, p_lease, p_free, p_room);

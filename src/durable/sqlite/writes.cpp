@@ -135,6 +135,7 @@ void trim_history(Connection& connection, const Request& request) {
     if (take.history > 0) limits[take.name] = take.history;
   }
   for (const auto& [kind, limit] : limits) {
+    if (limit == to_bigint(SIZE_MAX)) continue;  // it would read every record to find none
     connection.run(
         "delete from horolog.history where kind = $1 "
         "and id <= (select id from horolog.history where kind = $1 order by id desc limit 1 offset $2)",
