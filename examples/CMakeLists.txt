@@ -31,6 +31,21 @@ if(TARGET horolog-cron)
   horolog_add_example(nightly_job horolog::cron)
 endif()
 
+if(TARGET horolog-durable AND SQLite3_FOUND)
+  horolog_add_program(example-order-timeouts SOURCES durable/order_timeouts.cpp LIBRARIES horolog::durable SQLite::SQLite3)
+  add_test(NAME "example: order_timeouts" COMMAND example-order-timeouts)
+
+  horolog_add_example_library(nightly-replica durable/replica.cpp)
+  target_link_libraries(nightly-replica PUBLIC horolog::durable)
+  horolog_add_program(example-replicas SOURCES durable/replicas.cpp LIBRARIES nightly-replica)
+  add_test(NAME "example: replicas" COMMAND example-replicas)
+  horolog_add_program(example-month-of-redeploys SOURCES durable/month_of_redeploys.cpp LIBRARIES nightly-replica)
+  add_test(NAME "example: month_of_redeploys" COMMAND example-month-of-redeploys)
+
+  target_link_libraries(example-tour PRIVATE horolog::durable)
+  target_compile_definitions(example-tour PRIVATE HOROLOG_HAS_DURABLE)
+endif()
+
 horolog_add_example(coroutine)
 horolog_add_example(deadline)
 horolog_add_example(debounce)

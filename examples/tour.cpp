@@ -1,7 +1,10 @@
-// What `make run` shows: a timeout, a ticker, the echo server under load, and a million timers.
+// What `make run` shows: a timeout, a ticker, the echo server under load, a million timers, and a
+// timer that survives a restart.
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
+#include <future>
 #include <optional>
 #include <random>
 #include <stdexcept>
@@ -11,6 +14,9 @@
 #include <horolog/loop.hpp>
 #include <horolog/ticker.hpp>
 #include <horolog/timer.hpp>
+#ifdef HOROLOG_HAS_DURABLE
+#include <horolog/durable.hpp>
+#endif
 
 #include "echo/client.hpp"
 #include "echo/server.hpp"
@@ -109,6 +115,31 @@ void million() {
               milliseconds(lateness.back()));
 }
 
+#ifdef HOROLOG_HAS_DURABLE
+void restart() {
+  namespace durable = horolog::durable;
+  std::puts("\n5. A durable timer of 300 ms in a SQLite file, whose service is restarted meanwhile");
+  const auto file =
+      std::filesystem::temp_directory_path() / ("tour-" + std::to_string(std::random_device()()) + ".db");
+  horolog::Loop loop;
+  durable::Jobs(loop, durable::Store(file.string())).after("cancel-order", "order-42", 300ms);
+  std::puts("   set; the file is closed, and nothing of it is left in memory");
+  {
+    std::promise<void> ran;
+    const std::future<void> has_run = ran.get_future();
+    durable::Jobs jobs(loop, durable::Store(file.string()));
+    jobs.handle("cancel-order", [&](durable::Run& run) {
+      std::printf("   opened again: %s ran %.3f ms after its time\n", std::string(run.key()).c_str(),
+                  milliseconds(loop.wall_now() - run.due()));
+      ran.set_value();
+    });
+    jobs.start();
+    require(has_run.wait_for(1min) == std::future_status::ready, "the durable timer was lost");
+  }
+  std::filesystem::remove(file);
+}
+#endif
+
 }  // namespace
 
 int main() try {
@@ -116,6 +147,9 @@ int main() try {
   ticker();
   echo_server();
   million();
+#ifdef HOROLOG_HAS_DURABLE
+  restart();
+#endif
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
