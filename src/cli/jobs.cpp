@@ -141,7 +141,7 @@ Command add_jobs(CLI::App& app) {
         ->required(needs_name)
         ->type_name("");
     one->add_option("KEY", given->key, "A timer's key")->type_name("");
-    return one;
+    return one->footer("--store and --json are as for horolog jobs.");
   };
   CLI::App* list = add("list", "List the jobs", false);
   list->add_option("-n,--count", given->count, "The most to show (default: 1000)")->type_name("COUNT");

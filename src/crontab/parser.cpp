@@ -90,7 +90,7 @@ class Parser {
     if (auto name = name_in_comment(line)) {
       drop_waiting_name();
       waiting_name_ = Name{std::move(*name), line_};
-    } else if (looks_like_job(line.substr(std::min(line.find_first_not_of('#'), line.size())))) {
+    } else if (waiting_name_ && looks_like_job(line.substr(std::min(line.find_first_not_of('#'), line.size())))) {
       // The name of a job that has been commented out must not pass to the next, with its history.
       drop_waiting_name();
     }
@@ -98,7 +98,7 @@ class Parser {
 
   void drop_waiting_name() {
     if (const auto name = std::exchange(waiting_name_, std::nullopt)) {
-      warn(name->line, "the name " + in_quotes(name->text) + " is not used, since no job follows it");
+      warn(name->line, "the name " + in_quotes(name->text) + " is not used, since its job is missing or commented out");
     }
   }
 

@@ -45,7 +45,7 @@ class Processes {
   // missing shell, shows as a line of output and the status 127.
   virtual std::int64_t start(RunId run, const Launch& launch, Observer observer) = 0;
 
-  // These act on the whole group, and do nothing once it is empty.
+  // These act on the whole group and on those that it has split off, and do nothing once it is empty.
 
   virtual void terminate(RunId run) = 0;  // it may clean up, or refuse
   virtual void kill(RunId run) = 0;

@@ -14,3 +14,10 @@ if(TARGET horolog-cron)
   target_sources(test-cli PRIVATE next_test.cpp)
   add_subdirectory(../crontab ../crontab)
 endif()
+
+foreach(part manual bash zsh)
+  add_test(NAME "cli: the ${part} file knows every subcommand and option"
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_shared_files.sh ${part} $<TARGET_FILE:horolog-cli>
+                   ${PROJECT_SOURCE_DIR}/src/cli/share)
+  set_tests_properties("cli: the ${part} file knows every subcommand and option" PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

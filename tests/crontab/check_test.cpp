@@ -58,6 +58,13 @@ TEST_CASE("check reports every error and warning with its line and exits with 2"
   CHECK(run.err == outcome.err);
 }
 
+TEST_CASE("a file without jobs draws a warning") {
+  const Folder folder;
+  const Outcome outcome = run_horolog({"check", folder.write("crontab", "")});
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err.ends_with("crontab: warning: it has no jobs\n"));
+}
+
 TEST_CASE("an unknown user is a warning for check and an error for run") {
   const Folder folder;
   const std::string file = folder.write("crontab", "@daily no-such-user true\n");
@@ -72,10 +79,11 @@ TEST_CASE("an unknown user is a warning for check and an error for run") {
 TEST_CASE("a file that cannot be read or has no end is refused") {
   const Folder folder;
   const auto check_refused_file = [](const std::string& path, const std::string& cause) {
+    const std::string expected = path + ": error: " + cause + "\n";
     for (const char* command : {"check", "run"}) {
       const Outcome outcome = run_horolog({command, path});
       CHECK(outcome.status == 2);
-      CHECK(outcome.err == path + ": error: " + cause + "\n");
+      CHECK(outcome.err == expected);
     }
   };
   check_refused_file(folder / "missing", "it cannot be read: No such file or directory");

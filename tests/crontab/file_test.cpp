@@ -157,6 +157,10 @@ TEST_CASE("with --system a job has its user's ids and groups and no more") {
         id + " " + id + " " + std::to_string(daemon.group) + " " + daemon.home + " daemon daemon\n");
   CHECK(runner.output_of("rights") == "CapEff:\t0000000000000000\n");
   CHECK(runner.output_of("root") == "0\n");
+
+  folder.write("crontab", "@every 50ms nobody id -un # name: later\n");
+  runner.signal(SIGHUP);
+  CHECK(runner.output_of("later") == "nobody\n");
   CHECK(runner.stop() == 0);
 }
 
@@ -173,7 +177,7 @@ TEST_CASE("a runner that cannot become a user refuses to start") {
   check_refused_with({}, "crontab:2: error: this process cannot become the user \"root\"");
 
   folder.write("crontab", "@reboot nobody id -un\n");
-  check_refused_with({54321}, "cannot become the user \"nobody\" with that user's groups");
+  check_refused_with({54321}, "cannot become the user \"nobody\"");
   CHECK(LiveRunner(folder, {.arguments = {"--system"}, .before_exec = [&] { become(nobody); }})
             .output_of("id") == "nobody\n");
 }
@@ -182,16 +186,20 @@ TEST_CASE("a job does not get the capabilities by which the runner became its us
   const KnownUser nobody = need_root_and("nobody");
   const Folder folder;
   folder.write("crontab", "@reboot daemon id -un; grep -E 'Cap(Prm|Amb)' /proc/self/status\n");
-  const auto become_capable = [&] {
-    prctl(PR_SET_KEEPCAPS, 1UL);
-    become(nobody);
-    constexpr std::uint32_t wanted = 1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_KILL;
-    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-    std::array<__user_cap_data_struct, 2> sets{{{wanted, wanted, wanted}, {}}};
-    syscall(SYS_capset, &header, sets.data());
-    for (const int one : {CAP_SETUID, CAP_SETGID, CAP_KILL})
-      prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, static_cast<long>(one), 0L, 0L);
+  const auto setup_with = [&](const std::vector<unsigned long>& capabilities) {
+    return Setup{.arguments = {"--system"}, .before_exec = [&nobody, capabilities] {
+      prctl(PR_SET_KEEPCAPS, 1UL);
+      become(nobody);
+      std::uint32_t wanted = 0;
+      for (const unsigned long one : capabilities) wanted |= 1U << one;
+      __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+      std::array<__user_cap_data_struct, 2> sets{{{wanted, wanted, wanted}, {}}};
+      syscall(SYS_capset, &header, sets.data());
+      for (const unsigned long one : capabilities) prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, one, 0UL, 0UL);
+    }};
   };
-  LiveRunner runner(folder, {.arguments = {"--system"}, .before_exec = become_capable});
-  CHECK(runner.output_of("id") == "daemon\nCapPrm:\t0000000000000000\nCapAmb:\t0000000000000000\n");
+  CHECK(LiveRunner(folder, setup_with({CAP_SETUID, CAP_SETGID, CAP_KILL})).output_of("id") ==
+        "daemon\nCapPrm:\t0000000000000000\nCapAmb:\t0000000000000000\n");
+  // It could start that user's jobs, but never end them.
+  CHECK(LiveRunner(folder, setup_with({CAP_SETUID, CAP_SETGID})).wait() == 2);
 }

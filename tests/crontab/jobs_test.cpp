@@ -26,13 +26,14 @@ void check_unchanged(const Outcome& outcome, const std::string& cause) {
 // What a program that uses the library leaves behind, in the year 2000.
 void fill_as_a_program_would(const std::string& store) {
   horolog::Sim sim;
+  sim.advance(90min - 2s);
   horolog::durable::Jobs jobs(sim, horolog::durable::Store(store));
   jobs.handle("mail", [](horolog::durable::Run&) { throw std::runtime_error("no\x1b[0m route"); }, {.backoff = {.attempts = 1}});
   jobs.cron("compact", horolog::cron::Schedule::parse("CRON_TZ=Europe/Rome 30 2 * * *"), [](horolog::durable::Run&) {});
-  jobs.after("mail", "zo\u00EB", 1min);
-  jobs.after("mail", "joe", 48h);
+  jobs.after("mail", "zo\u00EB", 1s);
+  jobs.after("mail", "joe", 48h + 2s);
   jobs.start();
-  sim.advance(2h);
+  sim.advance(3s);
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ TEST_CASE("jobs lists a program's timers and schedules and their history") {
   CHECK(jobs_in(store, {"list"}).out ==
         "NAME     KEY  STATE    NEXT                  SCHEDULE    ZONE         ATTEMPTS  ERROR\n"
         "compact  -    waiting  2000-01-02T01:30:00Z  30 2 * * *  Europe/Rome  -         -\n"
-        "mail     joe  waiting  2000-01-03T00:00:00Z  -           -            -         -\n"
+        "mail     joe  waiting  2000-01-03T01:30:00Z  -           -            -         -\n"
         "mail     zo\u00EB  failed   -                     -           -            1         no\\x1b[0m route\n");
   CHECK(jobs_in(store, {}).out == jobs_in(store, {"list"}).out);
   CHECK(jobs_in(store, {"history", "compact"}).out ==

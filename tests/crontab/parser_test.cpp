@@ -172,9 +172,7 @@ TEST_CASE("a file as editors save it gives the same job as a clean one") {
   const Job clean = only_job("A=b\n30 2 * * mon job --now\n");
   for (const std::string text :
        {"A=b\n30 2 * * mon job --now", "A=b\r\n30 2 * * mon job --now\r\n", "A=b\r30 2 * * mon job --now\r",
-        "\xEF\xBB\xBF"
-        "A=b\n\xEF\xBB\xBF"
-        "30 2 * * mon job --now\n",
+        "\uFEFFA=b\n\uFEFF30 2 * * mon job --now\n",
         " A = b \r\r\n \t\n\t30\t2  * * MON\tjob --now \t\r\n\n"}) {
     const Job job = only_job(text);
     CHECK(job.name == clean.name);
@@ -187,7 +185,7 @@ TEST_CASE("a file as editors save it gives the same job as a clean one") {
 
 TEST_CASE("a job is named by its comment") {
   CHECK(only_job("# name: backup\n@daily a").name == "backup");
-  CHECK(only_job("  #Name = nightly backup \n# It takes an hour.\nA=b\n\n@daily a").name == "nightly backup");
+  CHECK(only_job("  #Name = nightly backup \n# @see the wiki\nA=b\n\n@daily a").name == "nightly backup");
   const Job behind = only_job("@daily a  # name: backup");
   CHECK(behind.name == "backup");
   CHECK(behind.command == "a");

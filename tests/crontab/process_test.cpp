@@ -21,6 +21,9 @@ namespace {
 // A shell and its child that both ignore SIGTERM. It prints the ids of both.
 const char* const stubborn_pair = "trap '' TERM; echo $$; sleep 600 & echo $!; wait";
 
+// timeout(1) moves itself and its command to a group of their own. It prints the id of that command.
+const char* const stray_job = "@reboot timeout 600 sh -c \"trap '' TERM; echo \\$\\$; exec sleep 600\"; true # name: stray\n";
+
 const char* const until_released = "until [ -e release ]; do sleep 0.05; done";
 
 // AddressSanitizer would otherwise keep 256 MiB of freed memory.
@@ -238,7 +241,7 @@ TEST_CASE("a job has its own group and clean signals and none of our descriptors
 TEST_CASE("a timeout ends the whole group even if it ignores SIGTERM") {
   const Folder folder;
   folder.write("crontab", "@reboot " + std::string(stubborn_pair) + " # name: pair\n" +
-                              "@reboot (trap '' TERM; exec sleep 600) & echo $!; wait # name: child\n");
+                              "@reboot (trap '' TERM; exec sleep 600) & echo $!; wait # name: child\n" + stray_job);
   LiveRunner runner(folder, {{"--timeout", "2s", "--kill-after", "200ms"}});
   const Json pair = runner.await("finished", "pair");
   CHECK(pair["outcome"] == "timed_out");
@@ -251,6 +254,9 @@ TEST_CASE("a timeout ends the whole group even if it ignores SIGTERM") {
   CHECK(child["signal"] == SIGTERM);
   CHECK(child["seconds"] >= 2.2);
   CHECK_FALSE(is_alive(runner.printed_pid("child")));
+
+  runner.await("finished", "stray");
+  CHECK_FALSE(is_alive(runner.printed_pid("stray")));
 }
 
 TEST_CASE("SIGTERM and SIGINT stop scheduling and wait for runs and exit with 0") {
@@ -324,22 +330,24 @@ TEST_CASE("a reload during a run pauses nothing and a bad file leaves the old ta
 TEST_CASE("no process of a job outlives a runner that is killed") {
   const Folder folder;
   folder.write("crontab", "@reboot " + std::string(stubborn_pair) +
-                              " # name: pair\n@reboot sleep 600 & echo $! # name: left\n");
+                              " # name: pair\n@reboot sleep 600 & echo $! # name: left\n" + stray_job);
   LiveRunner runner(folder);
   runner.await("finished", "left");
   std::vector processes{runner.printed_pid("pair", 1), runner.printed_pid("pair", 2),
                         runner.printed_pid("left")};
   const pid_t warden = warden_of(runner);
-  SUBCASE("alone") { processes.push_back(warden); }
+  const pid_t stray = runner.printed_pid("stray");
+  SUBCASE("alone") { processes.insert(processes.end(), {warden, stray}); }
   SUBCASE("together with its warden") {
     runner.signal(SIGSTOP);
     eventually("the stop", [&] { return status_field(runner.pid(), "State").starts_with('T'); });
     kill(warden, SIGKILL);
     wait_until_dead(warden);
+    kill(stray, SIGKILL);  // the kernel alone reaches only the run's own group
   }
   SUBCASE("after it has replaced its warden") {
     kill(warden, SIGKILL);
-    processes.push_back(warden_of(runner, warden));
+    processes.insert(processes.end(), {warden_of(runner, warden), stray});
     CHECK(std::ranges::all_of(processes, is_alive));
   }
   runner.signal(SIGKILL);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "crontab/simulated_runner.hpp"
 
 using namespace horolog::crontab;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <vector>
 
 #include "crontab/posix/identity.hpp"
@@ -24,18 +25,21 @@ std::vector<std::uint32_t> groups_of(const passwd& entry) {
   }
 }
 
+// The answer comes through a pipe, since the thread that reaps every child may take the exit status.
 int error_of_trial(const Identity& identity) {
   Pipe answer = Pipe::open();
-  const pid_t child = fork_with_signals_blocked();
-  // The answer comes through a pipe, since the thread that reaps every child may take the exit status.
-  if (child == 0) {
-    const int error = identity.assume() ? 0 : errno;
-    ::_exit(::write(answer.writer.get(), &error, sizeof error) < 0 ? 1 : 0);
-  }
+  Pipe dismissal = Pipe::open();
+  const pid_t child = fork_with_signals_blocked([&] {
+    dismissal.writer = Descriptor();
+    int error = identity.assume() ? 0 : errno;
+    write_all(answer.writer.get(), {reinterpret_cast<const char*>(&error), sizeof error});
+    [[maybe_unused]] const ssize_t ended = ::read(dismissal.reader.get(), &error, 1);
+  });
   answer.writer = Descriptor();
   int error = ECHILD;
-  while (::read(answer.reader.get(), &error, sizeof error) < 0 && errno == EINTR) {
-  }
+  while (::read(answer.reader.get(), &error, sizeof error) < 0 && errno == EINTR) {}
+  if (error == 0 && ::kill(child, 0) != 0) error = errno;
+  dismissal.writer = Descriptor();
   ::waitpid(child, nullptr, 0);
   return error;
 }

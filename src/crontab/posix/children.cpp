@@ -85,9 +85,10 @@ void Children::notice_empty_groups() {
 
 bool Children::has_members(const Group& group) noexcept {
   if (group.has_leader) return true;
+  if (group.was_replaced) return false;
   siginfo_t ignored{};
-  return !group.was_replaced &&
-         ::waitid(P_PGID, static_cast<id_t>(group.id), &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
+  if (::waitid(P_PGID, static_cast<id_t>(group.id), &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) return true;
+  return group.was_signalled && has_stray_child(group.id);
 }
 
 void Children::signal(RunId run, int number) {
@@ -97,9 +98,11 @@ void Children::signal(RunId run, int number) {
   group.was_signalled = true;
   if (!has_members(group)) {
     may_have_empty_groups_ = true;  // its last member has left it, which sends us no signal
-  } else if (::kill(-group.id, number) != 0 && group.has_leader) {
-    ::kill(group.id, number);  // it has yet to make its group
+    return;
   }
+  const bool has_yet_to_make_group = ::kill(-group.id, number) != 0 && group.has_leader;
+  if (has_yet_to_make_group) ::kill(group.id, number);
+  signal_strays(group.id, number);
 }
 
 void Children::unwatch(Group& group) {

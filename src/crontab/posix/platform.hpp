@@ -1,6 +1,8 @@
 // What the runner needs beyond POSIX. Each system has its own body. All of it is async-signal-safe.
 #pragma once
 
+#include <sys/types.h>
+
 #include "crontab/posix/pipe.hpp"
 
 namespace horolog::crontab {
@@ -15,6 +17,11 @@ void close_descriptors_from(int first) noexcept;
 
 // Gives up whatever rights a change of user leaves in place, for the next exec.
 void drop_inheritable_rights() noexcept;
+
+// Strays are the processes of a run's session that have made groups of their own, as timeout(1) does. POSIX
+// has no way to find them, and these two look at every process, so they are only for a run that is being ended.
+void signal_strays(pid_t session, int number) noexcept;
+[[nodiscard]] bool has_stray_child(pid_t session) noexcept;
 
 // A tripwire is a pipe that nobody writes to, and whose two ends the runner holds. Once the child has armed
 // it, the kernel kills the child's group when it is closed. That covers what the warden cannot: a kill of

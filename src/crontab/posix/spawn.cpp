@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <optional>
@@ -12,8 +11,6 @@
 
 #include "crontab/posix/identity.hpp"
 #include "crontab/posix/platform.hpp"
-
-extern char** environ;
 
 namespace horolog::crontab {
 namespace {
@@ -67,50 +64,92 @@ void restore_signals() noexcept {
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
-}  // namespace
+// A handler must not run in the child, where it would find our memory half copied or shared.
+class AllSignalsBlocked {
+ public:
+  AllSignalsBlocked() noexcept {
+    sigset_t all;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
+  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
+  ~AllSignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
-pid_t fork_with_signals_blocked() {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t child = ::fork();
-  if (child != 0) ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return checked(child, "fork");
+ private:
+  sigset_t before_{};
+};
+
+// env finds a shell that has no folder by the job's own PATH.
+std::vector<std::string> words_of(const Launch& launch) {
+  if (launch.shell.find('/') != std::string::npos) return {launch.shell, "-c", launch.command};
+  return {"/usr/bin/env", launch.shell, "-c", launch.command};
 }
 
-Spawned spawn(const Launch& launch, rlimit open_files, const std::function<void()>& in_new_group) {
-  // All that allocates comes before the fork.
-  const std::vector<std::string> words{launch.shell, "-c", launch.command};
+// All that the child needs, since it may allocate nothing.
+struct Preparation {
+  Preparation(const Launch& given_launch, rlimit given_open_files, const std::function<void()>& given_hook)
+      : launch(given_launch), open_files(given_open_files), in_new_group(given_hook) {
+    if (launch.account != nullptr) identity.emplace(*launch.account);
+    out.reader.make_nonblocking();
+    err.reader.make_nonblocking();
+  }
+
+  const Launch& launch;
+  const rlimit open_files;
+  const std::function<void()>& in_new_group;
+  const std::vector<std::string> words = words_of(launch);
   const std::vector<char*> arguments = pointers_to(words);
-  std::vector<char*> variables = pointers_to(launch.environment);
-  const auto identity = launch.account != nullptr ? std::optional<Identity>(*launch.account) : std::nullopt;
+  const std::vector<char*> variables = pointers_to(launch.environment);
+  std::optional<Identity> identity;
   const Descriptor in = pipe_that_holds(launch.input);
   Pipe out = Pipe::open();
   Pipe err = Pipe::open();
-  out.reader.make_nonblocking();
-  err.reader.make_nonblocking();
+};
 
-  if (const pid_t child = fork_with_signals_blocked(); child != 0)
-    return {child, std::move(out.reader), std::move(err.reader)};
-
+[[noreturn, gnu::noinline]] void become_job(const Preparation& job) noexcept {
   ::setsid();  // a group alone would leave the job our terminal, and with it the means to type there
-  in_new_group();
+  job.in_new_group();
   // The runner may have been frozen since it last looked.
-  if (launch.deadline && std::chrono::steady_clock::now() >= *launch.deadline) ::kill(::getpid(), SIGKILL);
-  ::dup2(in.get(), STDIN_FILENO);
-  ::dup2(out.writer.get(), STDOUT_FILENO);
-  ::dup2(err.writer.get(), STDERR_FILENO);
+  if (job.launch.deadline && std::chrono::steady_clock::now() >= *job.launch.deadline) ::kill(::getpid(), SIGKILL);
+  ::dup2(job.in.get(), STDIN_FILENO);
+  ::dup2(job.out.writer.get(), STDOUT_FILENO);
+  ::dup2(job.err.writer.get(), STDERR_FILENO);
   close_descriptors_from(STDERR_FILENO + 1);
-  ::setrlimit(RLIMIT_NOFILE, &open_files);
-  if (identity) {
-    for (const int pipe : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) identity->give(pipe);
-    if (!identity->assume()) fail_in_child("horolog: cannot become the user ", launch.account->name);
+  ::setrlimit(RLIMIT_NOFILE, &job.open_files);
+  if (job.identity) {
+    for (const int pipe : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) job.identity->give(pipe);
+    if (!job.identity->assume()) fail_in_child("horolog: cannot become the user ", job.launch.account->name);
   }
   restore_signals();
-  environ = variables.data();  // so that a shell without a folder is found by the job's own PATH
-  ::execvp(arguments[0], arguments.data());
-  fail_in_child("horolog: cannot run the shell ", launch.shell);
+  ::execve(job.arguments[0], job.arguments.data(), job.variables.data());
+  fail_in_child("horolog: cannot run the shell ", job.launch.shell);
+}
+
+// The child borrows our memory until its exec, as that of posix_spawn does. To copy it would take longer than
+// the shell takes to start. But another user's process must never share it.
+pid_t start_child(const Preparation& job) {
+  if (job.identity) return fork_with_signals_blocked([&] { become_job(job); });
+  const AllSignalsBlocked blocked;
+  const pid_t child = ::vfork();  // NOLINT(bugprone-unsafe-functions): it keeps our user, and only execs
+  if (child == 0) become_job(job);
+  return checked(child, "vfork");
+}
+
+}  // namespace
+
+pid_t fork_with_signals_blocked(const std::function<void()>& body) {
+  const AllSignalsBlocked blocked;
+  const pid_t child = checked(::fork(), "fork");
+  if (child != 0) return child;
+  body();
+  ::_exit(0);
+}
+
+Spawned spawn(const Launch& launch, rlimit open_files, const std::function<void()>& in_new_group) {
+  Preparation job(launch, open_files, in_new_group);
+  const pid_t child = start_child(job);
+  return {child, std::move(job.out.reader), std::move(job.err.reader)};
 }
 
 }  // namespace horolog::crontab

@@ -1,4 +1,4 @@
-// Starts the process of one run. It forks, since posix_spawn cannot change the user.
+// Starts the process of one run. posix_spawn will not do: it can neither change the user nor tell the warden.
 #pragma once
 
 #include <sys/resource.h>
@@ -11,8 +11,8 @@
 
 namespace horolog::crontab {
 
-// As fork(), and in the child every signal is blocked. Throws std::system_error.
-[[nodiscard]] pid_t fork_with_signals_blocked();
+// Runs the body in a child, which then exits. It must be async-signal-safe. Throws std::system_error.
+[[nodiscard]] pid_t fork_with_signals_blocked(const std::function<void()>& body);
 
 struct Spawned {
   pid_t process;  // it soon leads a session and a group with the same id
@@ -20,8 +20,8 @@ struct Spawned {
   Descriptor err;
 };
 
-// Does not wait for the exec. `in_new_group` runs in the child, which then still has our descriptors and our
-// rights, and must be async-signal-safe. Throws std::system_error.
+// `in_new_group` runs in the child, which then still has our descriptors and our rights, and perhaps our very
+// memory. It must be async-signal-safe. Throws std::system_error.
 [[nodiscard]] Spawned spawn(const Launch& launch, rlimit open_files,
                             const std::function<void()>& in_new_group);
 

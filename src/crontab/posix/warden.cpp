@@ -38,6 +38,7 @@ struct Warden::Shared {
         earliest = std::min(earliest, deadline);
       } else if (watches[slot].group == group) {  // or the deadline may be that of the slot's next run
         ::kill(-group, SIGKILL);
+        signal_strays(group, SIGKILL);
       }
     }
     return earliest;
@@ -107,9 +108,7 @@ void Warden::on_reaped(pid_t process) noexcept {
 }
 
 void Warden::start() {
-  const pid_t child = fork_with_signals_blocked();
-  if (child == 0) keep_watch();
-  process_ = child;
+  process_ = fork_with_signals_blocked([this] { keep_watch(); });
 }
 
 // If the pipe is full, the warden has a wake-up coming already.
@@ -133,7 +132,6 @@ void Warden::keep_watch() const noexcept {
     ::poll(&runner, 1, next == never ? -1 : static_cast<int>(std::min<std::int64_t>(millis, INT_MAX)));
   }
   shared_->kill_overdue(never);
-  ::_exit(0);
 }
 
 }  // namespace horolog::crontab

@@ -45,7 +45,7 @@ class Warden {
 
   void start();
   void wake() const noexcept;
-  [[noreturn]] void keep_watch() const noexcept;
+  void keep_watch() const noexcept;
 
   Pipe pipe_ = Pipe::open();
   Shared* shared_;
