@@ -71,9 +71,8 @@ if (command === "fill") {
   for await (const due of input) await peer.add(Number(due));
 } else {
   console.log("ready");
-  await once(input, "line");
   let handled = 0;
-  input.on("line", () => console.log(handled));
+  await new Promise((begin) => input.once("line", () => begin(input.on("line", () => console.log(handled)))));
   await peer.work(async ({ due }) => {
     if (due !== undefined) console.log(performance.timeOrigin + performance.now() - due);
     if (command === "hang") await new Promise(() => {});
