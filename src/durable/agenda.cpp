@@ -53,7 +53,10 @@ bool Agenda::add_due(Job job, Micros store_now) {
 void Agenda::add_overlaps(Micros store_now) {
   std::erase_if(skipping_, [&](const std::shared_ptr<Claim>& claim) {
     if (*claim->job.next_due + claim->job.jitter > store_now) return false;
-    entries_.push_back({claim, skip_until(claim->job, store_now), steady_now(core_.clock)});
+    try {
+      entries_.push_back({claim, skip_until(claim->job, store_now), steady_now(core_.clock)});
+    } catch (const cron::ParseError&) {  // NOLINT(bugprone-empty-catch): add_due() reports it after the run
+    }
     return true;
   });
 }

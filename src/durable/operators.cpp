@@ -170,7 +170,8 @@ bool Jobs::remove(std::string_view kind, std::string_view key) {
       "update horolog.jobs set cancelled = true, paused = false, next_due = null, next_payload = null, "
       "  version = version + 1 "
       "where kind = $1 and key = $2 returning 1",
-      "delete from horolog.jobs where kind = $1 and key = $2 and (lease is null or lease <= $now)",
+      "delete from horolog.jobs "
+      "where kind = $1 and key = $2 and cancelled and (lease is null or lease <= $now)",
       "delete from horolog.history where kind = $1 and key = $2 and key = ''");
 }
 

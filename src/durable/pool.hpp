@@ -15,7 +15,8 @@ namespace horolog::durable::detail {
 
 class Pool {
  public:
-  // `bell` is rung when a run has ended and no more than the low-water mark are left waiting.
+  // `bell` is rung when there is something to collect or room for more, unless more than the low-water mark
+  // are still waiting.
   Pool(const Core& core, Bell& bell) noexcept : core_(core), bell_(bell) {}
   ~Pool();
 

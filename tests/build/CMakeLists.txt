@@ -1,9 +1,11 @@
 # Tests of the source tree and its packaging. Their label lets the sanitizer presets leave them out.
 
+set(with_durable $<AND:$<TARGET_EXISTS:horolog-durable>,$<BOOL:${SQLite3_FOUND}>>)
+
 function(horolog_add_build_test name script)
   add_test(NAME "build: ${name}" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
   set_tests_properties("build: ${name}" PROPERTIES LABELS build TIMEOUT 900 ENVIRONMENT
-    "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS};WITH_CRON=$<TARGET_EXISTS:horolog-cron>")
+    "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS};WITH_CRON=$<TARGET_EXISTS:horolog-cron>;WITH_DURABLE=${with_durable}")
 endfunction()
 
 horolog_add_build_test("a shared install serves find_package and pkg-config" consume.sh shared ${PROJECT_SOURCE_DIR})

@@ -3,7 +3,8 @@
 #   consume.sh installed SOURCE BUILD    installs that (static) build, moves the install, and consumes it
 #   consume.sh shared SOURCE             the same for a fresh shared build, which hides all that it does not mark
 #   consume.sh fetched SOURCE            FetchContent from a local git URL, with no optional dependency
-# The compiler and its flags come from CXX and CXXFLAGS; WITH_CRON=1 uses horolog::cron too.
+# The compiler and its flags come from CXX and CXXFLAGS; WITH_CRON=1 uses horolog::cron too, and WITH_DURABLE=1
+# horolog::durable.
 set -euo pipefail
 route=$1 source=$2
 work=$(mktemp -d)
@@ -20,17 +21,21 @@ consume_with_cmake() {
 consume_install_of() {
   cmake --install "$1" --prefix "$work/first"
   mv "$work/first" "$work/prefix"
-  consume_with_cmake -DCMAKE_PREFIX_PATH="$work/prefix" -DWITH_CRON="$WITH_CRON"
+  consume_with_cmake -DCMAKE_PREFIX_PATH="$work/prefix" -DWITH_CRON="$WITH_CRON" -DWITH_DURABLE="$WITH_DURABLE"
 
   local package=horolog flags=()
   if [ "$WITH_CRON" = 1 ]; then package=horolog-cron flags=(-DWITH_CRON); fi
+  if [ "$WITH_DURABLE" = 1 ]; then package=horolog-durable flags+=(-DWITH_DURABLE); fi
   PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name horolog.pc)")
   export PKG_CONFIG_PATH
   # shellcheck disable=SC2046,SC2086  # these are lists of flags
   "$CXX" $CXXFLAGS -std=c++20 -fno-exceptions "${flags[@]}" "$work/consumer/main.cpp" -o "$work/by-pkg-config" \
     $(pkg-config --cflags --libs "$package")
   LD_LIBRARY_PATH=$(pkg-config --variable=libdir horolog) "$work/by-pkg-config"
-  if [ -e "$1/horolog" ]; then "$work/prefix/bin/horolog" --version; fi
+  if [ -e "$1/horolog" ]; then
+    "$work/prefix/bin/horolog" --version
+    ls "$work"/prefix/share/{man/man1/horolog.1,bash-completion/completions/horolog,zsh/site-functions/_horolog}
+  fi
 }
 
 case $route in
@@ -48,6 +53,7 @@ case $route in
     grep -q ' horolog::Loop::run()' "$work/exported"
     if grep -vE '^[0-9a-f]+ . ([a-z ]+ for )?horolog::' "$work/exported"; then exit 1; fi
     if grep -E ' horolog::(os::|detail::(Engine|Shard|LoopDriver)::)' "$work/exported"; then exit 1; fi
+    if readelf -d "$work/build/libhorolog.so" | grep -E 'sqlite|libpq'; then exit 1; fi
     ldd "$work/consumer-build/consumer" | grep "prefix/.*libhorolog"
     ;;
   fetched)

@@ -295,6 +295,42 @@ TEST_CASE("a server that does not answer times a caller out, and a run's token s
   CHECK(attempts == 2);
 }
 
+TEST_CASE("a call that waits too long for a caller's lock fails, and does not happen later") {
+  const std::string url = empty_postgres().url();
+  const Jobs patient(Runtime::global(), Store(url));
+  Jobs jobs(Runtime::global(), Store(url, {.timeout = 2s}));
+  const PostgresClient caller(url);
+  caller.run("begin");
+  patient.within(caller.handle()).after("k", "a", 1h);
+  check_error([&] { jobs.after("k", "a", 1h); }, Cause::unavailable, "");
+  CHECK(eventually([&] { return caller.run("select count(*) from pg_locks where not granted") == "0"; }));
+  caller.run("rollback");
+  CHECK(patient.list().empty());
+}
+
+TEST_CASE("a server's full disk gives a clear error and loses nothing" * doctest::test_suite("full disk")) {
+  const SmallDisk disk;
+  const PostgresServer server;
+  const Store store(server.url(), without_poll());
+  const PostgresClient client(server.url());
+  client.run("create tablespace small location '" + disk.folder.path().string() + "'");
+  client.run("alter table horolog.jobs set tablespace small");
+  Jobs jobs(Runtime::global(), store);
+  std::size_t accepted = 0;
+  check_error(
+      [&] {
+        for (; accepted < 10'000; ++accepted)
+          jobs.after("k", std::to_string(accepted), 0s, std::string(1500, 'x'));
+      },
+      Cause::full, "No space left on device");
+  const Keeper keeper(store,
+                      {.on_error = [](const durable::Error& error) { CHECK(error.cause() == Cause::full); }});
+  disk.enlarge();
+  CHECK(eventually([&] { return jobs.list().empty(); }));
+  CHECK(accepted > 0);
+  CHECK(keeper.keys().size() == accepted);
+}
+
 TEST_SUITE_END();
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "durable/rig.hpp"
 
+#include <sched.h>
+#include <sys/mount.h>
+
 #include <fstream>
 #include <ranges>
 #include <sstream>
@@ -21,6 +24,19 @@ const PgBouncer& the_pooler() {
 }
 
 }  // namespace
+
+SmallDisk::SmallDisk() {
+  if (::unshare(CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+      ::mount("tmpfs", folder.path().c_str(), "tmpfs", 0, "size=512k,mode=700,uid=65534") != 0) {
+    skip("this process may not mount a small disk of its own");
+  }
+}
+
+SmallDisk::~SmallDisk() { ::umount2(folder.path().c_str(), MNT_DETACH); }
+
+void SmallDisk::enlarge() const {
+  REQUIRE(::mount(nullptr, folder.path().c_str(), nullptr, MS_REMOUNT, "size=64m") == 0);
+}
 
 PostgresServer& empty_postgres() {
   PostgresClient(the_server().url())

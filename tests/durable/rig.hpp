@@ -26,6 +26,20 @@ using durable::Run;
 using durable::State;
 using durable::Store;
 
+// A folder on a disk of its own, which only this process and its later children see. Skips the test where
+// that is not allowed.
+class SmallDisk {
+ public:
+  SmallDisk();
+  SmallDisk(const SmallDisk&) = delete;
+  SmallDisk& operator=(const SmallDisk&) = delete;
+  ~SmallDisk();
+
+  void enlarge() const;
+
+  const TemporaryFolder folder;
+};
+
 // One for the whole process. Each call gives it back without a store.
 PostgresServer& empty_postgres();
 

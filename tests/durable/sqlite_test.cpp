@@ -1,7 +1,5 @@
 // What is particular to SQLite: locations, files that cannot be used, other processes, and ":memory:".
 
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -136,15 +134,8 @@ TEST_CASE("a limit on the file's size gives a clear error and loses nothing") {
 }
 
 TEST_CASE("a full disk gives a clear error and loses nothing" * doctest::test_suite("full disk")) {
-  const TemporaryFolder folder;
-  if (::unshare(CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-      ::mount("tmpfs", folder.path().c_str(), "tmpfs", 0, "size=512k") != 0) {
-    skip("this process may not mount a small disk of its own");
-  }
-  fill_and_recover(folder / "jobs.db", [&] {
-    REQUIRE(::mount(nullptr, folder.path().c_str(), nullptr, MS_REMOUNT, "size=32m") == 0);
-  });
-  CHECK(::umount(folder.path().c_str()) == 0);
+  const SmallDisk disk;
+  fill_and_recover(disk.folder / "jobs.db", [&] { disk.enlarge(); });
 }
 
 TEST_CASE("a shared database keeps its tables, its journal mode and its last row's number") {

@@ -123,7 +123,10 @@ void Connection::wait_for_result(Nanos deadline) {
 }
 
 Rows Connection::transact(std::span<const Statement> statements) {
-  std::vector<Statement> all{{"begin isolation level read committed"}};
+  // Otherwise the server would go on waiting after we have given up, and might commit much later.
+  const int milliseconds = ceil_milliseconds(address_.timeout.nanos());
+  const std::string limit = "set local lock_timeout = " + std::to_string(milliseconds - milliseconds / 10);
+  std::vector<Statement> all{{"begin isolation level read committed"}, {limit}};
   all.insert(all.end(), statements.begin(), statements.end());
   all.push_back({"commit"});
   return run(all);

@@ -23,7 +23,8 @@ begin
     where kind = p_kind and key = p_key and failure = 0;
     return job.next_due is not null;
   elsif job.lease is null and job.next_due is null then
-    update horolog.jobs set due = p_due, wake = p_due where kind = p_kind and key = p_key and failure = 0;
+    update horolog.jobs set due = p_due, wake = p_due, cancelled = false
+    where kind = p_kind and key = p_key and failure = 0;
   else
     update horolog.jobs set next_due = p_due where kind = p_kind and key = p_key and failure = 0;
   end if;

@@ -156,7 +156,7 @@ bool apply_change(Connection& connection, const Change& change, Micros due) {
   }
   const std::initializer_list<Parameter> timer{change.kind, change.key, due};
   return connection.changes(
-             "update horolog.jobs set due = $3, wake = $3 "
+             "update horolog.jobs set due = $3, wake = $3, cancelled = false "
              "where kind = $1 and key = $2 and failure = 0 and lease is null and next_due is null",
              timer) ||
          connection.changes(
