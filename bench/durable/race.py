@@ -57,11 +57,10 @@ def rate(contender: Contender, url: str) -> float:
             worker.say()
         while time.monotonic() - start < LONGEST_DRAIN and sum(map(handled_by, workers)) < BACKLOG:
             time.sleep(0.02)
-        while True:
-            elapsed = time.monotonic() - start
-            unfinished = int(sql(url, contender.count_unfinished))
-            if unfinished == 0 or elapsed > LONGEST_DRAIN:
-                return (BACKLOG - unfinished) / (time.monotonic() - start)
+        while (unfinished := int(sql(url, contender.count_unfinished))) and time.monotonic() - start < LONGEST_DRAIN:
+            pass
+        elapsed = time.monotonic() - start
+    return (BACKLOG - unfinished) / elapsed
 
 
 def recovery(contender: Contender, url: str) -> float | None:
@@ -109,16 +108,21 @@ def compare_rates(server: Server, everyone: list[Contender]) -> None:
 
 
 def compare_with_a_million(server: Server, ours: Contender) -> None:
+    """The difference is small beside the machine's noise, so the two stores take turns, and each figure is a median."""
     print("horolog with timers waiting: median lateness in ms, jobs a second, and a worker's peak memory in MB")
-    for waiting in (0, 1_000_000):
-        database = server.new_database()
-        url = server.url(database)
-        ours.fill(url, 0)
-        sql(url, "select count(horolog.timer('schedule', 'job', gen_random_uuid()::text, "
-                 f"now() + '1 hour' + random() * '30 days'::interval)) from generate_series(1, {waiting})",
+    databases = {waiting: server.new_database() for waiting in (0, 1_000_000)}
+    for waiting, database in databases.items():
+        ours.fill(server.url(database), 0)
+        sql(server.url(database), "select count(horolog.timer('schedule', 'job', gen_random_uuid()::text, "
+            f"now() + '1 hour' + random() * '30 days'::interval)) from generate_series(1, {waiting})",
             "vacuum analyze", "checkpoint")
-        late = lateness(ours, url)
-        print(f"  {waiting:<28,}{late.median:10.1f}{rate(ours, url):10,.0f}{late.megabytes:10.1f}", flush=True)
+    urls = [server.url(database) for database in databases.values()]
+    late = [[lateness(ours, url) for url in urls] for _ in range(3)]
+    rates = [[rate(ours, url) for url in urls] for _ in range(3)]
+    for index, (waiting, database) in enumerate(databases.items()):
+        print(f"  {waiting:<28,}{statistics.median(turn[index].median for turn in late):10.2f}"
+              f"{statistics.median(turn[index] for turn in rates):10,.0f}"
+              f"{max(turn[index].megabytes for turn in late):10.1f}", flush=True)
         server.drop(database)
 
 
@@ -148,7 +152,7 @@ def main() -> None:
     try:
         server = Server(serving)
         if "lateness" in options.only:
-            compare_lateness(server, everyone)
+            compare_lateness(server, [each for each in everyone if "claim_ahead" not in each.title])
         if "rate" in options.only:
             compare_rates(server, everyone)
         if "million" in options.only:
