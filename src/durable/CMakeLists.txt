@@ -16,10 +16,16 @@ if(SQLite3_FOUND)
 endif()
 
 if(PostgreSQL_FOUND)
-  target_sources(horolog-durable PRIVATE posix/socket.cpp
+  target_sources(horolog-durable PRIVATE
     postgres/backend.cpp postgres/connection.cpp postgres/format.cpp postgres/listener.cpp postgres/values.cpp)
   target_link_libraries(horolog-durable PRIVATE PostgreSQL::PostgreSQL)
   target_compile_definitions(horolog-durable PRIVATE HOROLOG_HAS_POSTGRES)
+  if(WIN32)
+    target_sources(horolog-durable PRIVATE windows/socket.cpp)
+    target_link_libraries(horolog-durable PRIVATE ws2_32)
+  else()
+    target_sources(horolog-durable PRIVATE posix/socket.cpp)
+  endif()
 
   set(script "")
   foreach(part tables timers exchange)

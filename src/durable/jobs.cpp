@@ -15,10 +15,16 @@ JobsOptions checked(JobsOptions options) {
   return options;
 }
 
-// A lease runs on while the machine is suspended.
+// A lease runs on while the machine is suspended. Other systems have no such clock, or count that anyway.
+#ifdef __linux__
+constexpr ClockId lease_clock = ClockId::boottime;
+#else
+constexpr ClockId lease_clock = ClockId::monotonic;
+#endif
+
 std::unique_ptr<Runtime> clock_unless_virtual(const Scheduler& scheduler) {
   if (!scheduler.timeline().kernel_clock()) return nullptr;
-  return std::make_unique<Runtime>(RuntimeOptions{.shards = 1, .clock = ClockId::boottime});
+  return std::make_unique<Runtime>(RuntimeOptions{.shards = 1, .clock = lease_clock});
 }
 
 std::shared_ptr<Worker> worker_of(Core& core) {

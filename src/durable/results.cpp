@@ -42,35 +42,39 @@ void Results::write_to(Request& request) {
   for (const Entry& entry : entries_) request.endings.push_back(entry.ending);
 }
 
-void Results::on_reply(const Reply& reply) {
+bool Results::on_reply(const Reply& reply) {
   constexpr Duration wait_for_lock = std::chrono::milliseconds(50);
   std::vector<Entry> sent = std::exchange(entries_, {});
+  bool all_count = true;
   for (std::size_t index = 0; index < sent.size(); ++index) {
     const Answer answer = reply.endings.at(index);
     if (answer != row_is_locked) {
-      report(sent[index], answer);
+      all_count &= report(sent[index], answer);
     } else if (!sent[index].ending.only_if_lapsed) {
       entries_.push_back(std::move(sent[index]));
     }
   }
   send_at_ = entries_.empty() ? never : steady_now(core_.clock) + wait_for_lock.nanos();
+  return all_count;
 }
 
 void Results::on_no_reply() noexcept {
   for (Entry& entry : entries_) entry.may_be_stored = true;
 }
 
-void Results::report(const Entry& entry, Answer answer) const {
+bool Results::report(const Entry& entry, Answer answer) const {
   const Ending& ending = entry.ending;
   const Job& job = entry.claim->job;
-  if (!ending.outcome) return;
+  if (!ending.outcome) return true;
   if (answer == row_has_changed) {
-    if (ending.only_if_lapsed || entry.may_be_stored) return;
+    if (ending.only_if_lapsed || entry.may_be_stored) return true;
     const std::string name = job.is_schedule() ? job.kind : job.kind + ' ' + job.key;
     tell_error(core_.options,
                store_error(Cause::other, core_.backend->traits.name,
                            "the result of " + name + " was not recorded, since its lease was lost"));
-  } else if (ending.outcome != Outcome::done) {
+    return false;
+  }
+  if (ending.outcome != Outcome::done) {
     tell(core_.options.on_failure, Record{.kind = job.kind,
                                           .key = job.key,
                                           .outcome = *ending.outcome,
@@ -82,6 +86,7 @@ void Results::report(const Entry& entry, Answer answer) const {
                                           .fence = job.fence,
                                           .error = entry.claim->error});
   }
+  return true;
 }
 
 }  // namespace horolog::durable::detail

@@ -18,7 +18,7 @@ class Results {
 
   // The request refers to them until the next call that adds or removes any.
   void write_to(Request& request);
-  void on_reply(const Reply& reply);
+  bool on_reply(const Reply& reply);  // false if a run of ours was refused as stale
   void on_no_reply() noexcept;
 
  private:
@@ -28,7 +28,7 @@ class Results {
     bool may_be_stored = false;  // it was sent, and no reply came
   };
 
-  void report(const Entry& entry, Answer answer) const;
+  [[nodiscard]] bool report(const Entry& entry, Answer answer) const;
 
   const Core& core_;
   std::vector<Entry> entries_;

@@ -49,26 +49,43 @@ std::string name_of_local_zone() {
   return at != std::string::npos ? name.substr(at + database.size()) : "";
 }
 
-std::string zone_to_store(const Core& core, const cron::Schedule& schedule) {
-  if (!schedule.zone().empty()) return std::string(schedule.zone());
-  if (schedule.period()) return "UTC";
-  if (core.backend->traits.in_memory) return "";  // no other machine can claim it
-  std::string name = name_of_local_zone();
-  require(!name.empty(),
-          "the local time zone has no name that other machines would know, so name the schedule's zone or "
-          "set TZ");
-  return name;
-}
+struct Definition {
+  std::string expression;
+  std::string zone;
+};
 
 // TZ may hold a POSIX rule in place of a name, and only a prefix takes one.
-std::string expression_to_store(const cron::Schedule& schedule, const std::string& zone) {
-  std::string expression = one_line(schedule.expression());
+Definition in_local_zone(const std::string& expression, const std::string& name) {
   try {
-    static_cast<void>(cron::Schedule::parse(expression, zone));
-    return expression;
+    static_cast<void>(cron::Schedule::parse(expression, name));
+    return {expression, name};
   } catch (const cron::ParseError&) {
-    return "CRON_TZ=" + zone + ' ' + expression;
+    return {"CRON_TZ=" + name + ' ' + expression, name};
   }
+}
+
+// A name can mislead, as when a container has its host's zone mounted over the file of UTC.
+bool keeps_the_same_time(const cron::Schedule& one, const cron::Schedule& other, WallTime now) {
+  for (std::chrono::days ahead(0); ahead < std::chrono::years(1); ahead += std::chrono::days(30)) {
+    if (one.utc_offset(now + ahead) != other.utc_offset(now + ahead)) return false;
+  }
+  return true;
+}
+
+Definition definition_of(const Core& core, const cron::Schedule& schedule) {
+  const std::string expression = one_line(schedule.expression());
+  if (!schedule.zone().empty()) return {expression, std::string(schedule.zone())};
+  if (schedule.period()) return {expression, "UTC"};
+  if (core.backend->traits.in_memory) return {expression, ""};  // no other machine can claim it
+
+  constexpr std::string_view has_no_name =
+      "the local time zone has no name that other machines would know, so name the schedule's zone or set TZ";
+  const std::string name = name_of_local_zone();
+  require(!name.empty(), has_no_name);
+  Definition named = in_local_zone(expression, name);
+  require(keeps_the_same_time(schedule, cron::Schedule::parse(named.expression, name), core.clock.wall_now()),
+          has_no_name);
+  return named;
 }
 
 // FNV-1a and a final mix, since std::hash may differ between replicas.
@@ -92,8 +109,7 @@ bool was_written_far_ahead(const StoredSchedule& stored, const cron::Schedule& s
 
 bool define_schedule(Core& core, std::string_view name, const cron::Schedule& schedule,
                      const ScheduleOptions& options) {
-  const std::string zone = zone_to_store(core, schedule);
-  const std::string expression = expression_to_store(schedule, zone);
+  const auto [expression, zone] = definition_of(core, schedule);
   const cron::Schedule as_others_read_it = cron::Schedule::parse(expression, zone);
   const Micros jitter = jitter_for(name, options.jitter);
   for (;;) {

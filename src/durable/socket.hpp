@@ -1,8 +1,5 @@
-// The one thing that the PostgreSQL store needs of the system: to wait for libpq's socket, and to be
-// interrupted.
+// All that the PostgreSQL store needs of the system: to wait for libpq's socket, and to end such a wait.
 #pragma once
-
-#include <array>
 
 #include <horolog/time/nanos.hpp>
 
@@ -13,22 +10,7 @@ enum class Wanted { input, input_or_room };
 // False if the span has passed. It may also return true for no reason, as after a signal.
 [[nodiscard]] bool wait_for_socket(int socket, Wanted wanted, Nanos span) noexcept;
 
-// Once it is raised, every wait on it ends at once.
-class Interrupt {
- public:
-  Interrupt();  // throws std::system_error
-  Interrupt(const Interrupt&) = delete;
-  Interrupt& operator=(const Interrupt&) = delete;
-  ~Interrupt();
-
-  void raise() noexcept;
-
-  // Until the socket has input or the span has passed; a negative socket has none. False if it has been
-  // raised.
-  [[nodiscard]] bool wait(int socket, Nanos span) const noexcept;
-
- private:
-  std::array<int, 2> pipe_{};
-};
+// Ends the connection without closing the socket, and so wakes a thread that waits for it.
+void hang_up(int socket) noexcept;
 
 }  // namespace horolog::durable::detail

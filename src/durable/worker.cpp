@@ -138,7 +138,7 @@ void Worker::exchange(Capacity capacity) {
   alarm_.on_reply(reply);
   heartbeat_.on_reply(reply, sent_at);
   Claims claimed = agenda_.on_reply(reply);
-  results_.on_reply(reply);
+  if (!results_.on_reply(reply) && is_draining_.load()) is_clean_ = false;
   const bool has_more_to_send = sort_out(reply, claimed);
   const bool wrote = any_applied(reply.endings) || any_applied(reply.takes);
   if (request.room > 0) {

@@ -19,7 +19,7 @@ MAY_USE = {
 DETAIL = {"export": "time", "misuse": "time", "random": "time", "list": "queue",
           **dict.fromkeys(["mutex", "no_fork", "start_clock", "thread_id"], "os")}
 # Only the folders that are named for a system may include its headers, or one another's.
-SYSTEMS = {"linux", "posix"}
+SYSTEMS = {"linux", "posix", "windows"}
 # The command's own layers are no part of the library, and run child processes with the system's calls.
 COMMAND = ["crontab", "cli"]
 # CLI11 moves names between its other headers from one version to the next.

@@ -229,7 +229,7 @@ ON_BOTH_STORES("a heartbeat that finds the job taken stops the token at once") {
   jobs.start();
   rig.advance(1s);
   rig.sql("update horolog.jobs set fence = fence + 1");
-  rig.advance(10s);
+  CHECK(!rig.drain(jobs, 1min));
   CHECK(rig.take_log() == "a@7.5");
   CHECK(outcomes(jobs) == "");
 }

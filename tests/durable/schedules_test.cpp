@@ -137,6 +137,21 @@ ON_BOTH_STORES("the local zone is stored by name, so a replica in another zone k
   for (const durable::JobInfo& job : jobs.list()) CHECK(job.next == rig.at(24h + 7s));
 }
 
+ON_BOTH_STORES("a local zone whose name says something else is refused") {
+  const TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "zoneinfo");
+  Jobs jobs = rig.jobs();
+  for (const char* file : {"zoneinfo/UTC", "copy"}) {
+    std::filesystem::copy_file(std::filesystem::canonical("/usr/share/zoneinfo/Europe/London"),
+                               folder / file);
+    ::setenv("TZ", (folder / file).c_str(), 1);
+    CHECK_THROWS_WITH_AS(jobs.cron("s", cron::Schedule::parse("@daily"), rig.noting()),
+                         doctest::Contains("has no name"), std::invalid_argument);
+    ::unsetenv("TZ");
+  }
+  CHECK(jobs.list().empty());
+}
+
 ON_BOTH_STORES("a schedule that this replica cannot read is reported, and holds up nothing") {
   std::vector<std::string> errors;
   Jobs jobs = rig.jobs({.on_error = [&](const durable::Error& error) { errors.emplace_back(error.what()); }});

@@ -42,9 +42,9 @@ inline constexpr Backoff default_backoff{
 
 struct KindOptions {
   Backoff backoff = default_backoff;
-  Duration timeout = std::chrono::hours::max();  // for each attempt; it stops the run's token
-  bool at_most_once = false;                     // never repeat a run that may have begun, whatever ended it
-  std::size_t history = 100;                     // how many records of this kind the store keeps
+  Duration timeout = (std::chrono::hours::max)();  // for each attempt; it stops the run's token
+  bool at_most_once = false;  // never repeat a run that may have begun, whatever ended it
+  std::size_t history = 100;  // how many records of this kind the store keeps
 };
 
 // What becomes of the occurrences that fall while a schedule's previous run is not over.
@@ -55,11 +55,11 @@ enum class Overlap {
 
 struct ScheduleOptions {
   Backoff backoff = default_backoff;  // these four are as for a kind
-  Duration timeout = std::chrono::hours::max();
+  Duration timeout = (std::chrono::hours::max)();
   bool at_most_once = false;
   std::size_t history = 100;
 
-  Duration grace = std::chrono::hours::max();  // an occurrence that is later than this is skipped
+  Duration grace = (std::chrono::hours::max)();  // an occurrence that is later than this is skipped
   Duration jitter{};          // delays every run by one share of this, which depends on the name alone
   std::int64_t revision = 0;  // a lower one never replaces the schedule that a higher one has stored
   Overlap overlap = Overlap::merge;

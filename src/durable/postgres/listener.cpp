@@ -3,15 +3,16 @@
 #include <charconv>
 
 #include <horolog/patterns/backoff.hpp>
+#include <horolog/sleep.hpp>
+
+#include "durable/socket.hpp"
 
 namespace horolog::durable::detail::postgres {
 
 Listener::Listener(const Address& address, Backend& backend)
-    : address_(address), backend_(backend), thread_([this] { serve(); }) {}
+    : address_(address), backend_(backend), thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
-Listener::~Listener() { interrupt_.raise(); }
-
-void Listener::serve() {
+void Listener::serve(const std::stop_token& stop) {
   BackoffDelays delays(
       {.first = std::chrono::milliseconds(50), .max = std::chrono::seconds(5), .attempts = Backoff::forever});
   do {
@@ -20,25 +21,28 @@ void Listener::serve() {
       connection.run({"listen horolog"});
       delays.reset();
       backend_.hint({});  // for what happened while no one listened
-      if (!relay(connection)) return;
+      relay(connection, stop);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     }
-  } while (interrupt_.wait(-1, delays.next()->count()));
+  } while (sleep_for(*delays.next(), stop));
 }
 
-// A notification is a time, a space and a kind. Returns false if it was interrupted.
-bool Listener::relay(Connection& connection) {
+// A notification is a time, a space and a kind.
+void Listener::relay(Connection& connection, const std::stop_token& stop) {
   using Notification = std::unique_ptr<PGnotify, decltype(&PQfreemem)>;
-  while (connection.is_open()) {
+  while (!stop.stop_requested() && connection.is_open()) {
     while (const Notification notification{PQnotifies(connection.handle()), PQfreemem}) {
       const std::string_view text = notification->extra;
       Micros wake = -end_of_time;
       std::from_chars(text.data(), text.data() + text.size(), wake);
       backend_.hint(text.substr(text.find(' ') + 1), wake);
     }
-    if (!interrupt_.wait(PQsocket(connection.handle()), never)) return false;
+    // The callback must be gone before libpq is next called, since that may close the socket. The wait has a
+    // limit because some systems end it only when the server has hung up too.
+    const int socket = PQsocket(connection.handle());
+    const std::stop_callback on_stop(stop, [socket] { hang_up(socket); });
+    static_cast<void>(wait_for_socket(socket, Wanted::input, address_.timeout.nanos()));
   }
-  return true;
 }
 
 }  // namespace horolog::durable::detail::postgres

@@ -6,22 +6,19 @@
 
 #include "durable/backend.hpp"
 #include "durable/postgres/connection.hpp"
-#include "durable/socket.hpp"
 
 namespace horolog::durable::detail::postgres {
 
 class Listener {
  public:
   Listener(const Address& address, Backend& backend);
-  ~Listener();
 
  private:
-  void serve();
-  [[nodiscard]] bool relay(Connection& connection);
+  void serve(const std::stop_token& stop);
+  void relay(Connection& connection, const std::stop_token& stop);
 
   const Address& address_;
   Backend& backend_;
-  Interrupt interrupt_;
   std::jthread thread_;
 };
 
