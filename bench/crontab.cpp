@@ -51,9 +51,12 @@ class Program {
     wait();
   }
 
-  void wait() {
-    if (pid_ != 0) waitpid(pid_, nullptr, 0);
+  // True if it succeeded.
+  bool wait() {
+    int status = 0;
+    if (pid_ != 0) waitpid(pid_, &status, 0);
     pid_ = 0;
+    return status == 0;
   }
 
   [[nodiscard]] pid_t pid() const { return pid_; }
@@ -178,11 +181,11 @@ int main() {
     measure_floor("floor: sleep, then posix_spawn", 1);
     measure_starts("one job", 1);
     measure_starts("one job, beside one that prints without end", 1, "", "@reboot yes\n");
-#ifdef HOROLOG_HAS_DURABLE
-    measure_starts("one job, on SQLite", 1, "jobs.db");
-    if (const char* const store = std::getenv("HOROLOG_BENCH_STORE"))
-      measure_starts("one job, on the given store", 1, store);
-#endif
+    if (Program({HOROLOG_COMMAND, "help", "jobs"}).wait()) {  // it was built with a store
+      measure_starts("one job, on SQLite", 1, "jobs.db");
+      if (const char* const store = std::getenv("HOROLOG_BENCH_STORE"))
+        measure_starts("one job, on the given store", 1, store);
+    }
     measure_floor("floor: ten at once", 10);
     measure_starts("ten jobs at once", 10);
     measure_idle();

@@ -26,7 +26,10 @@ constexpr const char* version = "horolog " HOROLOG_VERSION;
 std::vector<Command> add_commands(CLI::App& app) {
   std::vector<Command> commands{add_probe(app)};
 #ifdef HOROLOG_HAS_CRON
-  commands.insert(commands.end(), {add_next(app), add_check(app), add_run(app)});
+  commands.insert(commands.end(), {add_next(app), add_check(app)});
+#ifndef _WIN32
+  commands.push_back(add_run(app));
+#endif
 #endif
 #ifdef HOROLOG_HAS_DURABLE
   commands.push_back(add_jobs(app));

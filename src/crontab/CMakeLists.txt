@@ -1,10 +1,19 @@
 # The crontab runner. It is part of the command, and a library only so that its tests can link it too.
 add_library(horolog-crontab STATIC
   command.cpp environment.cpp line.cpp line_buffer.cpp load.cpp local_timetable.cpp log.cpp log_writer.cpp
-  names.cpp parser.cpp runner.cpp runs.cpp setting.cpp table.cpp text.cpp time_fields.cpp timetable.cpp
-  posix/accounts.cpp posix/children.cpp posix/identity.cpp posix/output_pipes.cpp posix/pipe.cpp posix/serve.cpp
-  posix/signal_thread.cpp posix/spawn.cpp posix/warden.cpp
-  linux/platform.cpp)
+  names.cpp parser.cpp runner.cpp runs.cpp setting.cpp table.cpp text.cpp time_fields.cpp timetable.cpp)
+if(WIN32)
+  target_sources(horolog-crontab PRIVATE windows/accounts.cpp)
+else()
+  target_sources(horolog-crontab PRIVATE
+    posix/accounts.cpp posix/children.cpp posix/identity.cpp posix/output_pipes.cpp posix/pipe.cpp posix/serve.cpp
+    posix/signal_thread.cpp posix/spawn.cpp posix/warden.cpp)
+  if(horolog_system STREQUAL posix)
+    target_sources(horolog-crontab PRIVATE posix/platform.cpp)
+  else()
+    target_sources(horolog-crontab PRIVATE linux/platform.cpp)
+  endif()
+endif()
 target_include_directories(horolog-crontab PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(horolog-crontab PUBLIC horolog::cron PRIVATE absl::strings absl::time nlohmann_json::nlohmann_json)
 horolog_set_warnings(horolog-crontab)

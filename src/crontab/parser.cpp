@@ -33,7 +33,8 @@ void check_bytes(std::string_view line) {
 [[noreturn]] void refuse_stray(std::string_view line) {
   const std::string_view word = take_word(line);
   if (word == "export") throw LineError("a setting takes no \"export\"; write NAME=value");
-  if (word.starts_with("\u00A0")) throw LineError("the line begins with a no-break space; use plain spaces");
+  if (holds(word, "\u00A0")) throw LineError("there is a no-break space; use plain spaces");
+  if (holds(word, "\x1b")) throw LineError("there is a terminal's escape code, as for a colour; remove it");
   throw LineError(in_quotes(word) +
                   " begins neither a job nor a setting; write 5 time fields and a command, " +
                   "NAME=value, or a comment after #");
@@ -90,7 +91,8 @@ class Parser {
     if (auto name = name_in_comment(line)) {
       drop_waiting_name();
       waiting_name_ = Name{std::move(*name), line_};
-    } else if (waiting_name_ && looks_like_job(line.substr(std::min(line.find_first_not_of('#'), line.size())))) {
+    } else if (waiting_name_ &&
+               looks_like_job(line.substr(std::min(line.find_first_not_of('#'), line.size())))) {
       // The name of a job that has been commented out must not pass to the next, with its history.
       drop_waiting_name();
     }
@@ -98,7 +100,8 @@ class Parser {
 
   void drop_waiting_name() {
     if (const auto name = std::exchange(waiting_name_, std::nullopt)) {
-      warn(name->line, "the name " + in_quotes(name->text) + " is not used, since its job is missing or commented out");
+      warn(name->line,
+           "the name " + in_quotes(name->text) + " is not used, since its job is missing or commented out");
     }
   }
 

@@ -96,7 +96,7 @@ class StoredTimetable final : public Timetable {
                                        .on_recovery = on_recovery,
                                        .on_failure = on_failure,
                                        .on_skip = on_skip});
-    report(Level::info, "using the store " + store.name());
+    report(Level::info, "using the " + store.name());
   }
 
   // Their rows stay, since other runners may still have them in their files.

@@ -15,6 +15,9 @@ if(TARGET horolog-cron)
   add_subdirectory(../crontab ../crontab)
 endif()
 
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 foreach(part manual bash zsh)
   add_test(NAME "cli: the ${part} file knows every subcommand and option"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_shared_files.sh ${part} $<TARGET_FILE:horolog-cli>

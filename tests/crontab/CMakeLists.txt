@@ -1,3 +1,7 @@
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)  # the tests watch processes through /proc
+  return()
+endif()
+
 # The runner's logic, in virtual time where it has any.
 horolog_add_tests(crontab SOURCES folder.cpp log_test.cpp parser_test.cpp runner_test.cpp
                   LIBRARIES horolog-crontab nlohmann_json::nlohmann_json)

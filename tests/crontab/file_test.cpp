@@ -183,20 +183,22 @@ TEST_CASE("a runner that cannot become a user refuses to start") {
 }
 
 TEST_CASE("a job does not get the capabilities by which the runner became its user") {
+  if (!has_linux_extras) skip("POSIX has no capabilities");
   const KnownUser nobody = need_root_and("nobody");
   const Folder folder;
   folder.write("crontab", "@reboot daemon id -un; grep -E 'Cap(Prm|Amb)' /proc/self/status\n");
   const auto setup_with = [&](const std::vector<unsigned long>& capabilities) {
     return Setup{.arguments = {"--system"}, .before_exec = [&nobody, capabilities] {
-      prctl(PR_SET_KEEPCAPS, 1UL);
-      become(nobody);
-      std::uint32_t wanted = 0;
-      for (const unsigned long one : capabilities) wanted |= 1U << one;
-      __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-      std::array<__user_cap_data_struct, 2> sets{{{wanted, wanted, wanted}, {}}};
-      syscall(SYS_capset, &header, sets.data());
-      for (const unsigned long one : capabilities) prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, one, 0UL, 0UL);
-    }};
+                   prctl(PR_SET_KEEPCAPS, 1UL);
+                   become(nobody);
+                   std::uint32_t wanted = 0;
+                   for (const unsigned long one : capabilities) wanted |= 1U << one;
+                   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+                   std::array<__user_cap_data_struct, 2> sets{{{wanted, wanted, wanted}, {}}};
+                   syscall(SYS_capset, &header, sets.data());
+                   for (const unsigned long one : capabilities)
+                     prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, one, 0UL, 0UL);
+                 }};
   };
   CHECK(LiveRunner(folder, setup_with({CAP_SETUID, CAP_SETGID, CAP_KILL})).output_of("id") ==
         "daemon\nCapPrm:\t0000000000000000\nCapAmb:\t0000000000000000\n");

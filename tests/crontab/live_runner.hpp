@@ -14,6 +14,13 @@ namespace horolog::test {
 
 using Json = nlohmann::json;
 
+// Whether the runner is built with what Linux has beyond POSIX.
+#ifdef HOROLOG_PLAIN_POSIX
+inline constexpr bool has_linux_extras = false;
+#else
+inline constexpr bool has_linux_extras = true;
+#endif
+
 // Polls until the condition holds, and fails the test if that takes far too long.
 void eventually(const std::string& what, const std::function<bool()>& condition);
 

@@ -146,6 +146,8 @@ TEST_CASE("a broken line names its cause") {
   check_error("0 2 * * MON, FRI job", "without blanks");
   check_error("0 2 * * 1 - 5 job", "without blanks");
   check_error("@every 1h 30m job", "one word");
+  check_error("A\u00A0=\u00A0b", "no-break space");
+  check_error("\x1b[32mA=b", "escape code");
   check_error("@dayly job", "not a known name");
   check_error("backup.sh --all", "neither a job nor a setting");
   check_error("0\u00A02 * * * job --now", "no-break space");
@@ -170,10 +172,9 @@ TEST_CASE("every faulty line is reported and the others are read") {
 
 TEST_CASE("a file as editors save it gives the same job as a clean one") {
   const Job clean = only_job("A=b\n30 2 * * mon job --now\n");
-  for (const std::string text :
-       {"A=b\n30 2 * * mon job --now", "A=b\r\n30 2 * * mon job --now\r\n", "A=b\r30 2 * * mon job --now\r",
-        "\uFEFFA=b\n\uFEFF30 2 * * mon job --now\n",
-        " A = b \r\r\n \t\n\t30\t2  * * MON\tjob --now \t\r\n\n"}) {
+  for (const std::string text : {"A=b\n30 2 * * mon job --now", "A=b\r\n30 2 * * mon job --now\r\n",
+                                 "A=b\r30 2 * * mon job --now\r", "\uFEFFA=b\n\uFEFF30 2 * * mon job --now\n",
+                                 " A = b \r\r\n \t\n\t30\t2  * * MON\tjob --now \t\r\n\n"}) {
     const Job job = only_job(text);
     CHECK(job.name == clean.name);
     CHECK(job.command == clean.command);

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "crontab/live_runner.hpp"
+#include "support/process.hpp"
 #include "support/test.hpp"
 
 using namespace horolog::test;
@@ -22,7 +23,8 @@ namespace {
 const char* const stubborn_pair = "trap '' TERM; echo $$; sleep 600 & echo $!; wait";
 
 // timeout(1) moves itself and its command to a group of their own. It prints the id of that command.
-const char* const stray_job = "@reboot timeout 600 sh -c \"trap '' TERM; echo \\$\\$; exec sleep 600\"; true # name: stray\n";
+const char* const stray_job =
+    "@reboot timeout 600 sh -c \"trap '' TERM; echo \\$\\$; exec sleep 600\"; true # name: stray\n";
 
 const char* const until_released = "until [ -e release ]; do sleep 0.05; done";
 
@@ -38,10 +40,11 @@ void wait_for_file(const std::string& path) {
 }
 
 pid_t warden_of(const LiveRunner& runner, pid_t other_than = 0) {
+  const std::string name = has_linux_extras ? "crontab-warden" : status_field(runner.pid(), "Name");
   pid_t warden = 0;
   eventually("a warden", [&] {
     for (const pid_t child : children_of(runner.pid())) {
-      if (child != other_than && status_field(child, "Name") == "crontab-warden") warden = child;
+      if (child != other_than && status_field(child, "Name") == name) warden = child;
     }
     return warden != 0;
   });
@@ -191,7 +194,7 @@ TEST_CASE("a job that is still running is skipped") {
   runner.await("started", "", 2);
 }
 
-TEST_CASE("a run ends with its process and a child that it leaves behind lives until the shutdown") {
+TEST_CASE("a run ends with its process and a child that it leaves behind lives on") {
   const Folder folder;
   folder.write("crontab",
                "@reboot (" + std::string(until_released) + "; echo later; exec sleep 600) & echo $!\n");
@@ -202,13 +205,18 @@ TEST_CASE("a run ends with its process and a child that it leaves behind lives u
   CHECK(runner.await("output", "", 2)["text"] == "later");
   CHECK(is_alive(child));
   CHECK(runner.stop() == 0);
-  CHECK_FALSE(is_alive(child));
+  if (!has_linux_extras) kill(child, SIGKILL);
+  wait_until_dead(child);
 }
 
 TEST_CASE("a job has its own group and clean signals and none of our descriptors") {
   const Folder folder;
   folder.write("crontab", "@reboot echo $$; exec sleep 600\n");
-  const auto soil = [] {
+  bool is_old_kernel = false;
+  SUBCASE("with close_range") {}
+  SUBCASE("without it") { is_old_kernel = true; }
+  const auto soil = [&] {
+    if (is_old_kernel) refuse_calls({SYS_close_range}, ENOSYS);
     sigset_t some;
     sigemptyset(&some);
     for (const int number : {SIGUSR1, SIGTERM}) sigaddset(&some, number);
@@ -241,22 +249,22 @@ TEST_CASE("a job has its own group and clean signals and none of our descriptors
 TEST_CASE("a timeout ends the whole group even if it ignores SIGTERM") {
   const Folder folder;
   folder.write("crontab", "@reboot " + std::string(stubborn_pair) + " # name: pair\n" +
-                              "@reboot (trap '' TERM; exec sleep 600) & echo $!; wait # name: child\n" + stray_job);
+                              "@reboot (trap '' TERM; exec sleep 600) & echo $!; wait # name: child\n" +
+                              (has_linux_extras ? stray_job : ""));
   LiveRunner runner(folder, {{"--timeout", "2s", "--kill-after", "200ms"}});
-  const Json pair = runner.await("finished", "pair");
-  CHECK(pair["outcome"] == "timed_out");
-  CHECK(pair["signal"] == SIGKILL);
-  CHECK(pair["seconds"] >= 2.2);
-  CHECK_FALSE(is_alive(runner.printed_pid("pair", 1)));
-  CHECK_FALSE(is_alive(runner.printed_pid("pair", 2)));
-
-  const Json child = runner.await("finished", "child");
-  CHECK(child["signal"] == SIGTERM);
-  CHECK(child["seconds"] >= 2.2);
-  CHECK_FALSE(is_alive(runner.printed_pid("child")));
-
-  runner.await("finished", "stray");
-  CHECK_FALSE(is_alive(runner.printed_pid("stray")));
+  const auto check_ended = [&](const std::string& job, int signal) {
+    const Json end = runner.await("finished", job);
+    CHECK(end["outcome"] == "timed_out");
+    CHECK(end["signal"] == signal);
+    CHECK(end["seconds"] >= 2.2);
+    for (std::size_t nth = 1; nth <= (job == "pair" ? 2U : 1U); ++nth) {
+      if (!has_linux_extras) wait_until_dead(runner.printed_pid(job, nth));  // the run ends with the kill
+      CHECK_FALSE(is_alive(runner.printed_pid(job, nth)));
+    }
+  };
+  check_ended("pair", SIGKILL);
+  check_ended("child", SIGTERM);
+  if (has_linux_extras) check_ended("stray", SIGTERM);
 }
 
 TEST_CASE("SIGTERM and SIGINT stop scheduling and wait for runs and exit with 0") {
@@ -329,27 +337,38 @@ TEST_CASE("a reload during a run pauses nothing and a bad file leaves the old ta
 
 TEST_CASE("no process of a job outlives a runner that is killed") {
   const Folder folder;
-  folder.write("crontab", "@reboot " + std::string(stubborn_pair) +
-                              " # name: pair\n@reboot sleep 600 & echo $! # name: left\n" + stray_job);
+  folder.write("crontab", "@reboot " + std::string(stubborn_pair) + " # name: pair\n" +
+                              (has_linux_extras ? stray_job : ""));
   LiveRunner runner(folder);
-  runner.await("finished", "left");
-  std::vector processes{runner.printed_pid("pair", 1), runner.printed_pid("pair", 2),
-                        runner.printed_pid("left")};
-  const pid_t warden = warden_of(runner);
-  const pid_t stray = runner.printed_pid("stray");
-  SUBCASE("alone") { processes.insert(processes.end(), {warden, stray}); }
-  SUBCASE("together with its warden") {
-    runner.signal(SIGSTOP);
-    eventually("the stop", [&] { return status_field(runner.pid(), "State").starts_with('T'); });
-    kill(warden, SIGKILL);
-    wait_until_dead(warden);
-    kill(stray, SIGKILL);  // the kernel alone reaches only the run's own group
-  }
+  std::vector processes{runner.printed_pid("pair", 1), runner.printed_pid("pair", 2)};
+  if (has_linux_extras) processes.push_back(runner.printed_pid("stray"));
+  pid_t warden = warden_of(runner);
+  SUBCASE("with its first warden") {}
   SUBCASE("after it has replaced its warden") {
     kill(warden, SIGKILL);
-    processes.insert(processes.end(), {warden_of(runner, warden), stray});
+    warden = warden_of(runner, warden);
     CHECK(std::ranges::all_of(processes, is_alive));
   }
+  runner.signal(SIGKILL);
+  for (const pid_t process : processes) wait_until_dead(process);
+  wait_until_dead(warden);
+}
+
+TEST_CASE("the kernel ends the jobs and what they left if runner and warden are killed together") {
+  if (!has_linux_extras) skip("POSIX has no tripwire");
+  const Folder folder;
+  folder.write("crontab", "@reboot " + std::string(stubborn_pair) +
+                              " # name: pair\n@reboot sleep 600 & echo $! # name: left\n");
+  LiveRunner runner(folder);
+  runner.await("finished", "left");
+  const std::array processes{runner.printed_pid("pair", 1), runner.printed_pid("pair", 2),
+                             runner.printed_pid("left")};
+  const pid_t warden = warden_of(runner);
+  runner.signal(SIGSTOP);  // so that it starts no other warden
+  eventually("the stop", [&] { return status_field(runner.pid(), "State").starts_with('T'); });
+  kill(warden, SIGKILL);
+  wait_until_dead(warden);
+  CHECK(std::ranges::all_of(processes, is_alive));
   runner.signal(SIGKILL);
   for (const pid_t process : processes) wait_until_dead(process);
 }

@@ -18,10 +18,11 @@ using horolog::durable::Record;
 
 namespace {
 
-// Its child holds a lock for as long as it lives, and ignores SIGTERM. It prints the id of that child, or 0 if
-// a part of an earlier run still has the lock.
+// Its child holds a lock for as long as it lives, and ignores SIGTERM. It prints the id of that child, or 0
+// if a part of an earlier run still has the lock.
 const char* const exclusive_job =
-    "@every 200ms trap '' TERM; exec 9> lock; if flock -n 9; then sleep 600 & echo $!; wait; else echo 0; fi # name: solo\n";
+    "@every 200ms trap '' TERM; exec 9> lock; if flock -n 9; then sleep 600 & echo $!; wait; else echo 0; fi "
+    "# name: solo\n";
 
 std::vector<Record> history_in(const std::string& store) {
   horolog::Loop loop;
@@ -45,7 +46,10 @@ TEST_CASE("the runs that a restart has missed are made up as one") {
 
   std::this_thread::sleep_for(500ms);
   LiveRunner second(folder, setup);
-  CHECK(second.await("started", "true")["missed"] >= 3);
+  // Or the first runner has handed back a run that it claimed as it stopped, and that one stands for them.
+  const Json made_up = second.await("started", "true");
+  const std::string stopped = first.await("stopped")["time"];
+  CHECK((made_up["missed"] >= 3 || made_up["due"].get<std::string>().substr(0, 21) <= stopped));
   second.await("finished", "echo");
   CHECK(second.stop() == 0);
 }
@@ -57,7 +61,8 @@ TEST_CASE("commands come from the file alone") {
   LiveRunner first(folder, setup);
   first.await("finished", "dropped");
   CHECK(first.stop() == 0);
-  CHECK_FALSE(contains(contents_of(folder / "jobs.db") + contents_of(folder / "jobs.db-wal"), "first-secret"));
+  CHECK_FALSE(
+      contains(contents_of(folder / "jobs.db") + contents_of(folder / "jobs.db-wal"), "first-secret"));
 
   folder.write("crontab", "@every 100ms echo second # name: kept\n");
   LiveRunner second(folder, setup);
@@ -68,7 +73,7 @@ TEST_CASE("commands come from the file alone") {
 
 TEST_CASE("the history tells a timeout and a shutdown from a failure") {
   const Folder folder;
-  folder.write("crontab", "@every 100ms sleep 600\n");
+  folder.write("crontab", "@every 100ms exec sleep 600\n");
   LiveRunner timed(folder, {{"--store", "timed.db", "--timeout", "100ms"}});
   LiveRunner stopped(folder, {{"--store", "stopped.db", "--drain", "0", "--kill-after", "1m"}});
   timed.await("finished");
@@ -94,7 +99,8 @@ TEST_CASE("a lower revision does not replace a job's stored times") {
 TEST_CASE("a store that cannot be opened is an error at start that shows no password") {
   const Folder folder;
   folder.write("crontab", "@reboot true\n");
-  for (const std::string& store : {std::string("crontab"), "postgresql://app:hunter2@/db?host=" + folder.path().string()}) {
+  for (const std::string& store :
+       {std::string("crontab"), "postgresql://app:hunter2@/db?host=" + folder.path().string()}) {
     LiveRunner runner(folder, {{"--store", store}});
     CHECK(runner.wait() == 2);
     CHECK(runner.errors().starts_with("horolog: "));
@@ -132,11 +138,13 @@ TEST_CASE("two runners run each occurrence once while one is killed and restarte
   std::size_t claimed = 0;
   for (const Record& record : history_in(server.url())) {
     const bool was_skipped = record.outcome == horolog::durable::Outcome::skipped;
-    for (std::int64_t back = 0; back < record.missed + (was_skipped ? 0 : 1); ++back) occurrences.insert(record.due - back * 200ms);
+    for (std::int64_t back = 0; back < record.missed + (was_skipped ? 0 : 1); ++back)
+      occurrences.insert(record.due - back * 200ms);
     done += record.outcome == horolog::durable::Outcome::done ? 1 : 0;
     claimed += was_skipped ? 0 : 1;
   }
-  CHECK(std::ranges::adjacent_find(occurrences, [](auto a, auto b) { return b - a != 200ms; }) == occurrences.end());
+  CHECK(std::ranges::adjacent_find(occurrences, [](auto a, auto b) { return b - a != 200ms; }) ==
+        occurrences.end());
   CHECK(done <= runs.size());
   CHECK(runs.size() <= claimed);
   CHECK(started <= claimed);
@@ -172,11 +180,12 @@ TEST_CASE("a runner that loses its store ends the job and goes on when the store
   PostgresServer server;
   const Folder folder;
   folder.write("crontab", exclusive_job);
-  LiveRunner runner(folder, {{"--store", server.url(), "--lease", "2s", "--drain", "0", "--kill-after", "1m"}});
+  LiveRunner runner(folder,
+                    {{"--store", server.url(), "--lease", "2s", "--drain", "0", "--kill-after", "1m"}});
   const pid_t child = runner.printed_pid("solo");
   server.stop();
   CHECK(runner.await("finished")["outcome"] == "lost");
-  CHECK_FALSE(is_alive(child));
+  wait_until_dead(child);
 
   folder.write("crontab", "@every 200ms echo reloaded # name: added\n");
   runner.signal(SIGHUP);

@@ -1,6 +1,5 @@
 #include "crontab/posix/platform.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -10,27 +9,34 @@
 #include <array>
 #include <charconv>
 #include <csignal>
+#include <cstdint>
 #include <cstring>
 
 namespace horolog::crontab {
 namespace {
 
-// It reads the folder by the system call, since opendir allocates.
+// Visits the numbers among the names in a folder. It reads by the system call, since opendir allocates.
 template <class Visit>
-void for_each_stray(pid_t session, Visit visit) noexcept {
-  const Descriptor folder(::open("/proc", O_RDONLY | O_DIRECTORY));
-  std::array<dirent64, 32> buffer{};
-  const char* const bytes = reinterpret_cast<const char*>(buffer.data());
-  for (long size = 0; (size = ::syscall(SYS_getdents64, folder.get(), buffer.data(), sizeof buffer)) > 0;) {
-    for (long at = 0; at < size;) {
-      const auto* const entry = reinterpret_cast<const dirent64*>(bytes + at);
-      at += entry->d_reclen;
-      pid_t process = 0;
-      std::from_chars(entry->d_name, entry->d_name + std::strlen(entry->d_name), process);
-      if (process <= 0 || ::getsid(process) != session) continue;
-      if (const pid_t group = ::getpgid(process); group > 1 && group != session) visit(process, group);
+void for_each_number(const Descriptor& folder, Visit visit) noexcept {
+  constexpr std::size_t size_offset = 16;  // within the kernel's linux_dirent64
+  constexpr std::size_t name_offset = 19;
+  alignas(std::uint64_t) std::array<char, 8192> bytes{};
+  for (long size = 0; (size = ::syscall(SYS_getdents64, folder.get(), bytes.data(), bytes.size())) > 0;) {
+    std::uint16_t entry_size = 0;
+    for (const char* entry = bytes.data(); entry < bytes.data() + size; entry += entry_size) {
+      std::memcpy(&entry_size, entry + size_offset, sizeof entry_size);
+      int number = 0;
+      if (std::from_chars(entry + name_offset, entry + entry_size, number).ec == std::errc()) visit(number);
     }
   }
+}
+
+template <class Visit>
+void for_each_stray(pid_t session, Visit visit) noexcept {
+  for_each_number(Descriptor(::open("/proc", O_RDONLY | O_DIRECTORY)), [&](pid_t process) {
+    if (::getsid(process) != session) return;
+    if (const pid_t group = ::getpgid(process); group > 1 && group != session) visit(process, group);
+  });
 }
 
 }  // namespace
@@ -39,7 +45,17 @@ void adopt_orphans() noexcept { ::prctl(PR_SET_CHILD_SUBREAPER, 1UL, 0UL, 0UL, 0
 
 void name_this_process(const char* name) noexcept { ::prctl(PR_SET_NAME, name, 0UL, 0UL, 0UL); }
 
-void close_descriptors_from(int first) noexcept { ::closefrom(first); }
+// close_range came with Linux 5.9, and the filters of older container engines refuse it.
+void close_descriptors_from(int first) noexcept {
+  if (::syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+  const Descriptor folder(::open("/proc/self/fd", O_RDONLY | O_DIRECTORY));
+  if (folder.get() < 0) return close_each_descriptor_from(first);
+  for_each_number(folder, [&](int number) {
+    if (number >= first && number != folder.get()) ::close(number);
+  });
+}
+
+rlim_t wanted_open_files() noexcept { return rlim_t{1} << 17U; }
 
 // The kernel clears ambient capabilities only on a change from root, and the runner may be another user with
 // CAP_SETUID.
@@ -48,10 +64,13 @@ void drop_inheritable_rights() noexcept { ::prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT
 // A kill goes to the stray's group, which takes in a child that it is just forking. Any other signal must
 // reach each process once.
 void signal_strays(pid_t session, int number) noexcept {
-  for_each_stray(session, [&](pid_t process, pid_t group) { ::kill(number == SIGKILL ? -group : process, number); });
+  for_each_stray(session,
+                 [&](pid_t process, pid_t group) { ::kill(number == SIGKILL ? -group : process, number); });
 }
 
-bool has_stray_child(pid_t session) noexcept {
+// Every orphan is our child, so only a stray can be missing from the count.
+bool has_remnants(pid_t session, Signalled signalled) noexcept {
+  if (signalled == Signalled::never) return false;
   bool found = false;
   for_each_stray(session, [&](pid_t process, pid_t /*group*/) {
     siginfo_t ignored{};

@@ -16,10 +16,15 @@ namespace horolog::crontab {
 namespace {
 
 std::vector<std::uint32_t> groups_of(const passwd& entry) {
-  std::vector<gid_t> groups(16);
+#ifdef __APPLE__
+  using Group = int;
+#else
+  using Group = gid_t;
+#endif
+  std::vector<Group> groups(16);
   for (;;) {
     int count = static_cast<int>(groups.size());
-    if (::getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count) >= 0)
+    if (::getgrouplist(entry.pw_name, static_cast<Group>(entry.pw_gid), groups.data(), &count) >= 0)
       return {groups.begin(), groups.begin() + count};
     groups.resize(2 * groups.size());
   }
@@ -37,7 +42,8 @@ int error_of_trial(const Identity& identity) {
   });
   answer.writer = Descriptor();
   int error = ECHILD;
-  while (::read(answer.reader.get(), &error, sizeof error) < 0 && errno == EINTR) {}
+  while (::read(answer.reader.get(), &error, sizeof error) < 0 && errno == EINTR) {
+  }
   if (error == 0 && ::kill(child, 0) != 0) error = errno;
   dismissal.writer = Descriptor();
   ::waitpid(child, nullptr, 0);

@@ -13,10 +13,9 @@ namespace horolog::crontab {
 
 Children::Children() {
   adopt_orphans();
-  // Each run takes four descriptors, so the usual 1024 would allow only 250 at once.
-  constexpr rlim_t wanted = 1U << 17U;
   checked(::getrlimit(RLIMIT_NOFILE, &open_files_), "getrlimit");
-  const rlimit raised{std::clamp(wanted, open_files_.rlim_cur, open_files_.rlim_max), open_files_.rlim_max};
+  const rlimit raised{std::clamp(wanted_open_files(), open_files_.rlim_cur, open_files_.rlim_max),
+                      open_files_.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &raised);
 }
 
@@ -76,7 +75,7 @@ void Children::notice_empty_groups() {
       Group& group = gone.mapped();
       unwatch(group);
       // A member whose parent has left the group is no child of ours. The tripwire reaches even that.
-      if (!group.was_signalled) disarm_tripwire(group.tripwire);
+      if (group.signalled == Signalled::never) disarm_tripwire(group.tripwire);
       pipes_.drain(gone.key());
       group.observer.on_empty();
     }
@@ -88,21 +87,20 @@ bool Children::has_members(const Group& group) noexcept {
   if (group.was_replaced) return false;
   siginfo_t ignored{};
   if (::waitid(P_PGID, static_cast<id_t>(group.id), &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) return true;
-  return group.was_signalled && has_stray_child(group.id);
+  return has_remnants(group.id, group.signalled);
 }
 
 void Children::signal(RunId run, int number) {
   const auto found = groups_.find(run);
   if (found == groups_.end()) return;
   Group& group = found->second;
-  group.was_signalled = true;
-  if (!has_members(group)) {
-    may_have_empty_groups_ = true;  // its last member has left it, which sends us no signal
-    return;
-  }
+  group.signalled = std::max(group.signalled, Signalled::terminated);
+  may_have_empty_groups_ = true;  // no SIGCHLD tells of a last member that has left the group
+  if (!has_members(group)) return;
   const bool has_yet_to_make_group = ::kill(-group.id, number) != 0 && group.has_leader;
   if (has_yet_to_make_group) ::kill(group.id, number);
   signal_strays(group.id, number);
+  if (number == SIGKILL) group.signalled = Signalled::killed;
 }
 
 void Children::unwatch(Group& group) {

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "crontab/posix/output_pipes.hpp"
+#include "crontab/posix/platform.hpp"
 #include "crontab/posix/warden.hpp"
 #include "crontab/processes.hpp"
 
@@ -39,7 +40,7 @@ class Children final : public Processes {
     Pipe tripwire;
     std::optional<Warden::Slot> slot;
     bool has_leader = true;
-    bool was_signalled = false;
+    Signalled signalled = Signalled::never;
     bool was_replaced = false;  // a later run has got its id
   };
 

@@ -20,7 +20,8 @@ void OutputPipes::wait(int other, const std::function<bool()>& has_room) {
   if (has_room()) {
     for (const Source& source : sources_) watched.push_back({source.reader.get(), POLLIN, 0});
   }
-  if (::poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR) checked(-1, "poll");
+  if (::poll(watched.data(), static_cast<nfds_t>(watched.size()), -1) < 0 && errno != EINTR)
+    checked(-1, "poll");
 
   auto next = sources_.begin();
   for (std::size_t i = 1; i < watched.size(); ++i) {

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <system_error>
@@ -25,6 +27,14 @@ Pipe Pipe::open() {
   std::array<int, 2> ends{};
   checked(::pipe(ends.data()), "pipe");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+void close_each_descriptor_from(int first) noexcept {
+  constexpr rlim_t most = rlim_t{1} << 20U;  // for a limit that is infinite
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const auto end = static_cast<int>(std::min(files.rlim_cur, most));
+  for (int number = first; number < end; ++number) ::close(number);
 }
 
 void write_all(int descriptor, std::string_view text) noexcept {

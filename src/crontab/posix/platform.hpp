@@ -1,6 +1,8 @@
-// What the runner needs beyond POSIX. Each system has its own body. All of it is async-signal-safe.
+// What the runner wants beyond POSIX. linux/platform.cpp has it all, and posix/platform.cpp does what it can
+// without; docs/crontab.md says what is weaker then. All of it is async-signal-safe.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "crontab/posix/pipe.hpp"
@@ -15,13 +17,20 @@ void name_this_process(const char* name) noexcept;
 
 void close_descriptors_from(int first) noexcept;
 
+// How far the runner raises its own limit. Each run takes four descriptors.
+[[nodiscard]] rlim_t wanted_open_files() noexcept;
+
 // Gives up whatever rights a change of user leaves in place, for the next exec.
 void drop_inheritable_rights() noexcept;
 
-// Strays are the processes of a run's session that have made groups of their own, as timeout(1) does. POSIX
-// has no way to find them, and these two look at every process, so they are only for a run that is being ended.
+// Strays are the processes of a run's session that have made groups of their own, as timeout(1) does. This
+// looks at every process, so it is only for a run that is being ended.
 void signal_strays(pid_t session, int number) noexcept;
-[[nodiscard]] bool has_stray_child(pid_t session) noexcept;
+
+enum class Signalled { never, terminated, killed };
+
+// For a run with no child of ours in its group: whether there are other processes that it must wait for.
+[[nodiscard]] bool has_remnants(pid_t session, Signalled signalled) noexcept;
 
 // A tripwire is a pipe that nobody writes to, and whose two ends the runner holds. Once the child has armed
 // it, the kernel kills the child's group when it is closed. That covers what the warden cannot: a kill of

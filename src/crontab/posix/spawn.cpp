@@ -111,7 +111,8 @@ struct Preparation {
   ::setsid();  // a group alone would leave the job our terminal, and with it the means to type there
   job.in_new_group();
   // The runner may have been frozen since it last looked.
-  if (job.launch.deadline && std::chrono::steady_clock::now() >= *job.launch.deadline) ::kill(::getpid(), SIGKILL);
+  if (job.launch.deadline && std::chrono::steady_clock::now() >= *job.launch.deadline)
+    ::kill(::getpid(), SIGKILL);
   ::dup2(job.in.get(), STDIN_FILENO);
   ::dup2(job.out.writer.get(), STDOUT_FILENO);
   ::dup2(job.err.writer.get(), STDERR_FILENO);
@@ -126,14 +127,18 @@ struct Preparation {
   fail_in_child("horolog: cannot run the shell ", job.launch.shell);
 }
 
-// The child borrows our memory until its exec, as that of posix_spawn does. To copy it would take longer than
-// the shell takes to start. But another user's process must never share it.
+// On Linux the child borrows our memory until its exec, as that of posix_spawn does. To copy it would take
+// longer than the shell takes to start. But another user's process must never share it.
 pid_t start_child(const Preparation& job) {
-  if (job.identity) return fork_with_signals_blocked([&] { become_job(job); });
-  const AllSignalsBlocked blocked;
-  const pid_t child = ::vfork();  // NOLINT(bugprone-unsafe-functions): it keeps our user, and only execs
-  if (child == 0) become_job(job);
-  return checked(child, "vfork");
+#ifdef __linux__
+  if (!job.identity) {
+    const AllSignalsBlocked blocked;
+    const pid_t child = ::vfork();  // NOLINT(bugprone-unsafe-functions): it keeps our user
+    if (child == 0) become_job(job);
+    return checked(child, "vfork");
+  }
+#endif
+  return fork_with_signals_blocked([&] { become_job(job); });
 }
 
 }  // namespace
