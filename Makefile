@@ -25,17 +25,19 @@ bench:
 	$(call prepare,release)
 	cmake --build --preset release --target bench-programs
 	bench/race/build_other_peers build/release/bench
+	bench/durable/install_peers build/release/bench
 	bench/run build/release/bench $(BENCH_ARGS)
 
 soak:
 	$(call prepare,release)
-	cmake --build --preset release --target soak
+	cmake --build --preset release --target soak chaos
 	build/release/tests/soak/soak $(SOAK_SECONDS)
+	build/release/tests/durable/chaos postgres $(SOAK_SECONDS)
 
 fuzz:
 	$(call prepare,fuzz)
 	cmake --build --preset fuzz
-	cd build/fuzz && for target in scheduler_api cron_parser; do \
+	cd build/fuzz && for target in scheduler_api cron_parser crontab_parser; do \
 	  mkdir -p corpus/$$target && fuzz/fuzz-$$target corpus/$$target -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
 

@@ -7,8 +7,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <functional>
 #include <initializer_list>
 #include <optional>
@@ -18,6 +16,7 @@
 #include <horolog/cron/schedule.hpp>
 
 #include "input.hpp"
+#include "require.hpp"
 
 namespace {
 
@@ -27,12 +26,7 @@ using horolog::cron::Field;
 using horolog::cron::ParseError;
 using horolog::cron::Schedule;
 using horolog::fuzz::Input;
-
-void require(bool holds, const char* property) {
-  if (holds) return;
-  std::fprintf(stderr, "violated: %s\n", property);
-  std::abort();
-}
+using horolog::fuzz::require;
 
 void check_error(const ParseError& error, std::string_view expression) {
   const std::string_view message = error.what();
@@ -42,7 +36,15 @@ void check_error(const ParseError& error, std::string_view expression) {
   require(error.column() != 0 || error.field() == Field::zone, "a column for a fault in the expression");
 }
 
+void check_words(const Schedule& schedule) {
+  std::string words = schedule.describe();
+  require(words.starts_with("at ") || words.starts_with("every "), "a description");
+  for (const std::string& warning : schedule.warnings()) words += warning;
+  require(std::ranges::all_of(words, [](char c) { return c >= ' ' && c <= '~'; }), "printable words");
+}
+
 void check_firings(const Schedule& schedule, WallTime after) {
+  check_words(schedule);
   for (int step = 0; step < 3; ++step) {
     const std::optional<WallTime> due = schedule.next(after);
     if (!due) return;
