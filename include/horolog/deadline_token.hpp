@@ -7,6 +7,9 @@
 // A copy into a plain std::stop_token loses the time, so take parameters as DeadlineToken.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -51,3 +54,5 @@ class HOROLOG_EXPORT DeadlineToken : public std::stop_token {
 };
 
 }  // namespace horolog
+
+#endif

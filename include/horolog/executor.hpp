@@ -1,6 +1,9 @@
 // Somewhere else for callbacks to run, such as a thread pool or a strand.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <functional>
 
 namespace horolog {
@@ -10,3 +13,5 @@ namespace horolog {
 using Executor = std::function<void(std::function<void()>)>;
 
 }  // namespace horolog
+
+#endif

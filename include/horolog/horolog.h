@@ -212,7 +212,8 @@ enum {
   HOROLOG_WAKE_IO_URING,
   HOROLOG_WAKE_POSIX_SIGNAL,
   HOROLOG_WAKE_POSIX_THREAD,
-  HOROLOG_WAKE_ITIMER
+  HOROLOG_WAKE_ITIMER,
+  HOROLOG_WAKE_WAITABLE_TIMER
 };
 
 typedef int horolog_clock;
@@ -387,17 +388,17 @@ typedef struct horolog_cron_schedule horolog_cron_schedule;
 
 // `zone` is a name such as "Europe/Berlin", or null or "" for the local zone. A leading CRON_TZ= overrides
 // it. The message of a refusal names the field, the column and the cause.
-HOROLOG_CRON_EXPORT horolog_status horolog_cron_schedule_parse(
-    const char* expression, const char* zone, horolog_cron_schedule** schedule) HOROLOG_NOEXCEPT;
-HOROLOG_CRON_EXPORT void horolog_cron_schedule_destroy(horolog_cron_schedule* schedule) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT horolog_status horolog_cron_schedule_parse(const char* expression, const char* zone,
+                                                          horolog_cron_schedule** schedule) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT void horolog_cron_schedule_destroy(horolog_cron_schedule* schedule) HOROLOG_NOEXCEPT;
 
 // The earliest firing strictly after `after`, or HOROLOG_NEVER if there is none.
-HOROLOG_CRON_EXPORT horolog_nanos horolog_cron_schedule_next(const horolog_cron_schedule* schedule,
-                                                             horolog_nanos after) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT horolog_nanos horolog_cron_schedule_next(const horolog_cron_schedule* schedule,
+                                                        horolog_nanos after) HOROLOG_NOEXCEPT;
 
 // How far the zone's clocks are ahead of UTC at that time.
-HOROLOG_CRON_EXPORT horolog_nanos horolog_cron_schedule_utc_offset(const horolog_cron_schedule* schedule,
-                                                                   horolog_nanos time) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT horolog_nanos horolog_cron_schedule_utc_offset(const horolog_cron_schedule* schedule,
+                                                              horolog_nanos time) HOROLOG_NOEXCEPT;
 
 // Runs a callback on a schedule. Its threads are those of its scheduler, which it may outlive.
 typedef struct horolog_cron_job horolog_cron_job;
@@ -429,22 +430,22 @@ typedef struct horolog_cron_job_options {
 } horolog_cron_job_options;
 
 // Starts a job, which keeps a copy of the schedule. `*job` is written before the callback can start.
-HOROLOG_CRON_EXPORT horolog_status horolog_cron_job_create(horolog_scheduler* scheduler,
-                                                           const horolog_cron_schedule* schedule,
-                                                           horolog_cron_callback callback, void* data,
-                                                           const horolog_cron_job_options* options,
-                                                           horolog_cron_job** job) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT horolog_status horolog_cron_job_create(horolog_scheduler* scheduler,
+                                                      const horolog_cron_schedule* schedule,
+                                                      horolog_cron_callback callback, void* data,
+                                                      const horolog_cron_job_options* options,
+                                                      horolog_cron_job** job) HOROLOG_NOEXCEPT;
 
 // Waits as horolog_timer_destroy() does.
-HOROLOG_CRON_EXPORT void horolog_cron_job_destroy(horolog_cron_job* job) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT void horolog_cron_job_destroy(horolog_cron_job* job) HOROLOG_NOEXCEPT;
 
 // Each ends it for good, and is true if a firing was still to come. The second waits for a running callback,
 // unless it is called from it.
-HOROLOG_CRON_EXPORT bool horolog_cron_job_stop(horolog_cron_job* job) HOROLOG_NOEXCEPT;
-HOROLOG_CRON_EXPORT bool horolog_cron_job_stop_and_wait(horolog_cron_job* job) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT bool horolog_cron_job_stop(horolog_cron_job* job) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT bool horolog_cron_job_stop_and_wait(horolog_cron_job* job) HOROLOG_NOEXCEPT;
 
 // HOROLOG_NEVER once it has ended.
-HOROLOG_CRON_EXPORT horolog_nanos horolog_cron_job_next_due(const horolog_cron_job* job) HOROLOG_NOEXCEPT;
+HOROLOG_EXPORT horolog_nanos horolog_cron_job_next_due(const horolog_cron_job* job) HOROLOG_NOEXCEPT;
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,4 @@
-// Everything but <horolog/cron.hpp> and <horolog/adapters/>.
+// Everything but <horolog/cron.hpp>, <horolog/durable.hpp> and <horolog/adapters/>.
 #pragma once
 
 #include <horolog/chan.hpp>

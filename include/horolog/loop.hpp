@@ -11,6 +11,9 @@
 //   loop.run();
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -47,8 +50,8 @@ class HOROLOG_EXPORT LoopHost {
   // replaces any earlier such call, and Duration's greatest value means that no call is needed.
   virtual void on_next_poll_in(Duration /*span*/) noexcept {}
 
-  // On the poster's thread, under a lock that remove_host() takes too: the next poll() has a post to run, or an
-  // awaiter to resume. A host that does not watch fd() must wake its own thread for that.
+  // On the poster's thread, under a lock that remove_host() takes too: the next poll() has a post to run, or
+  // an awaiter to resume. A host that does not watch fd() must wake its own thread for that.
   virtual void on_posted() noexcept {}
 
   // Inside fork(), in the child, for a host that has a descriptor of its own to replace.
@@ -118,3 +121,5 @@ class HOROLOG_EXPORT Loop : public Scheduler {
 };
 
 }  // namespace horolog
+
+#endif

@@ -11,6 +11,9 @@
 //   horolog::Timer watchdog(runtime, 5s, [] { std::abort(); });
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <array>
 #include <cstddef>
 #include <exception>
@@ -98,3 +101,5 @@ TimerId set_timeout(Scheduler&, Duration, ExpectedACallbackWithNoArguments) = de
 TimerId set_interval(Scheduler&, Duration, ExpectedACallbackTakingTickOrNothing) = delete;
 
 }  // namespace horolog
+
+#endif

@@ -6,6 +6,9 @@
 // Errors:   misuse throws std::invalid_argument, the kernel's refusal std::system_error; nothing is lost.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -131,3 +134,5 @@ inline detail::TimerQueue& detail::queue_of(const Scheduler& scheduler) noexcept
 }
 
 }  // namespace horolog
+
+#endif

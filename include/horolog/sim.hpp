@@ -14,6 +14,9 @@
 //   sim.advance(1h);
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -74,3 +77,5 @@ class HOROLOG_EXPORT Sim : public Scheduler {
 };
 
 }  // namespace horolog
+
+#endif

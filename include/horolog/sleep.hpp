@@ -4,6 +4,9 @@
 // Result:  with a token, false if a stop was requested before the time was up.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <horolog/deadline_token.hpp>
 #include <horolog/scheduler.hpp>
 
@@ -20,3 +23,5 @@ HOROLOG_EXPORT void sleep_until(AnyTimePoint time);
 HOROLOG_EXPORT bool sleep_until(AnyTimePoint time, const DeadlineToken& stop);
 
 }  // namespace horolog
+
+#endif

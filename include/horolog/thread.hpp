@@ -13,6 +13,9 @@
 //   });
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <concepts>
 #include <functional>
 #include <memory>
@@ -97,3 +100,5 @@ class Thread {
 };
 
 }  // namespace horolog
+
+#endif

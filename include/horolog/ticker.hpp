@@ -6,6 +6,9 @@
 //   horolog::Ticker heartbeat(loop, 1s, [&] { connection.ping(); });
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <horolog/detail/basic_timer.hpp>
 #include <horolog/scheduler.hpp>
 
@@ -40,3 +43,5 @@ class HOROLOG_EXPORT Ticker : public detail::BasicTimer<detail::PeriodicEntry> {
 };
 
 }  // namespace horolog
+
+#endif

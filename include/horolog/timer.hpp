@@ -12,6 +12,9 @@
 //   idle.start(30s);  // on each message
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <horolog/detail/basic_timer.hpp>
 #include <horolog/scheduler.hpp>
 
@@ -63,3 +66,5 @@ class Timer : public detail::BasicTimer<detail::Entry> {
 static_assert(sizeof(Timer) <= 64);
 
 }  // namespace horolog
+
+#endif

@@ -8,6 +8,9 @@
 //   horolog::WallTimer expiry(loop, token.expires_at, [&] { renew(); });
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <optional>
 
@@ -105,3 +108,5 @@ class HOROLOG_EXPORT WallTimer {
 };
 
 }  // namespace horolog
+
+#endif

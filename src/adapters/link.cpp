@@ -14,8 +14,9 @@ void throw_host_error(int error_number, const char* call) {
   throw std::system_error(error_number, std::generic_category(), std::string("horolog: ") + call);
 }
 
-// Another thread's post may use the host's timer as soon as the Loop has a host, so that is made first. But the
-// descriptor is watched last, so that the host never watches one twice: set_host() refuses a second driver.
+// Another thread's post may use the host's timer as soon as the Loop has a host, so that is made first. But
+// the descriptor is watched last, so that the host never watches one twice: set_host() refuses a second
+// driver.
 void Link::connect(Loop& loop) {
   has_timer_ = !loop.has_fd();
   try {
@@ -53,7 +54,9 @@ void Link::on_next_poll_in(Duration span) noexcept {
   refresh();
 }
 
-Nanos Link::time_to_next_poll() const noexcept { return next_poll_ == never ? never : time_until(next_poll_, steady_now()); }
+Nanos Link::time_to_next_poll() const noexcept {
+  return next_poll_ == never ? never : time_until(next_poll_, steady_now());
+}
 
 void Link::refresh() noexcept {
   if (connected_ && !in_turn_) update();

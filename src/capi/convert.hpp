@@ -55,10 +55,11 @@ Value choose(int constant, const std::array<Value, count>& values, const char* c
 }
 
 inline Wake wake_of(horolog_wake wake) {
-  return choose(wake,
-                std::array{Wake::automatic, Wake::timerfd, Wake::epoll, Wake::poll, Wake::select, Wake::futex,
-                           Wake::io_uring, Wake::posix_signal, Wake::posix_thread, Wake::itimer},
-                "the mechanism is not a HOROLOG_WAKE_ constant");
+  return choose(
+      wake,
+      std::array{Wake::automatic, Wake::timerfd, Wake::epoll, Wake::poll, Wake::select, Wake::futex,
+                 Wake::io_uring, Wake::posix_signal, Wake::posix_thread, Wake::itimer, Wake::waitable_timer},
+      "the mechanism is not a HOROLOG_WAKE_ constant");
 }
 
 inline ClockId clock_of(horolog_clock clock) {

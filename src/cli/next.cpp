@@ -11,8 +11,8 @@
 
 #include <horolog/cron/schedule.hpp>
 
-#include "machine.hpp"
 #include "count.hpp"
+#include "machine.hpp"
 #include "next_time.hpp"
 
 namespace horolog::cli {

@@ -13,8 +13,8 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "machine.hpp"
 #include "count.hpp"
+#include "machine.hpp"
 #include "probe_json.hpp"
 #include "probe_survey.hpp"
 #include "probe_svg.hpp"

@@ -99,8 +99,7 @@ struct Candidate {
 
 std::string describe_machine() {
   const unsigned cores = std::thread::hardware_concurrency();
-  return describe_system() + ", " +
-         std::to_string(cores) + (cores == 1 ? " core" : " cores");
+  return describe_system() + ", " + std::to_string(cores) + (cores == 1 ? " core" : " cores");
 }
 
 }  // namespace

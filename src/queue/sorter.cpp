@@ -75,7 +75,8 @@ Node** Sorter::append_many(Node* list, Node** tail) noexcept {
   while (list != nullptr) {
     Node& node = *list;
     list = node.next_;
-    Node*& bucket = buckets[static_cast<std::size_t>(range.offset_of(all_tie ? age(node) : node.deadline_) >> shift)];
+    Node*& bucket =
+        buckets[static_cast<std::size_t>(range.offset_of(all_tie ? age(node) : node.deadline_) >> shift)];
     node.next_ = bucket;
     bucket = &node;
   }

@@ -157,7 +157,7 @@ HOROLOG_ALWAYS_INLINE inline void Wheel::file(Node& node) noexcept {
 }
 
 HOROLOG_ALWAYS_INLINE inline void Wheel::file_in_slot(Node& node, Nanos cursor,
-                                                       std::uint64_t stamp) noexcept {
+                                                      std::uint64_t stamp) noexcept {
   // By the highest bit of a padded distance: slot_for(level_for()), without its branches.
   struct Ring {
     std::uint16_t first_slot;

@@ -38,7 +38,7 @@ class Engine final {
   // with a Guard.
   template <class Try>
   [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_quickly(const Entry& entry,
-                                                                    Try attempt) noexcept {
+                                                                      Try attempt) noexcept {
     if (!has_many_threads_) {
       const TimerQueue::Claim claim(entry.home());
       return claim ? attempt() : std::nullopt;

@@ -83,8 +83,8 @@ class Backend {
 // Throws std::system_error if the mechanism does not serve the clock, or if the machine refuses it.
 [[nodiscard]] std::unique_ptr<Backend> make_backend(Wake wake, ClockId clock);
 
-// Wake::automatic on the monotonic clock, for a driver that no host polls and no signal handler interrupts. It
-// does without descriptors for as long as it can.
+// Wake::automatic on the monotonic clock, for a driver that no host polls and no signal handler interrupts.
+// It does without descriptors for as long as it can.
 [[nodiscard]] std::unique_ptr<Backend> make_shard_backend();
 
 // As Parker::park_until(), on a clock other than the monotonic one. It needs no descriptor.

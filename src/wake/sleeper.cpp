@@ -37,7 +37,8 @@ bool Sleeper::has_news() const noexcept {
 Pollable& Sleeper::pollable() {
   Pollable* const pollable = backend_->pollable();
   if (pollable == nullptr) {
-    os::throw_system_error(ENOTSUP, "Loop::fd() needs Wake::timerfd, which is Linux's, and a clock that it serves");
+    os::throw_system_error(ENOTSUP,
+                           "Loop::fd() needs Wake::timerfd, which is Linux's, and a clock that it serves");
   }
   return *pollable;
 }

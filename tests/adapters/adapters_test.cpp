@@ -26,7 +26,8 @@ struct Setting {
   LoopOptions options;
 };
 
-// Opens one subcase for each host. On Linux there is another for a Loop with no descriptor, as on other systems.
+// Opens one subcase for each host. On Linux there is another for a Loop with no descriptor, as on other
+// systems.
 Setting next_setting() {
   Setting setting;
   for (const HostKind& kind : host_kinds()) {

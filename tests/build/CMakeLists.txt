@@ -12,6 +12,12 @@ horolog_add_build_test("a shared install serves find_package and pkg-config" con
 horolog_add_build_test("FetchContent works from a git URL" consume.sh fetched ${PROJECT_SOURCE_DIR})
 horolog_add_build_test("this build's install serves find_package and pkg-config"
                        consume.sh installed ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+find_program(HOROLOG_DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(HOROLOG_DPKG_SHLIBDEPS)
+  horolog_add_build_test("the Debian package serves a consumer" consume.sh packaged ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+else()
+  horolog_skip_tests("build: the Debian package serves a consumer")
+endif()
 horolog_add_build_test("each public header compiles alone and timer.hpp is light" check_headers.sh ${PROJECT_SOURCE_DIR})
 horolog_add_build_test("each layer includes only what it may" check_layers.py ${PROJECT_SOURCE_DIR})
 horolog_add_build_test("the examples in the docs compile and their links lead somewhere" check_docs.py ${PROJECT_SOURCE_DIR})

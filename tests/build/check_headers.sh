@@ -10,6 +10,12 @@ compile=("$CXX" $CXXFLAGS -std=c++20 -I. -x c++)
 find horolog -name '*.hpp' -not -path '*/adapters/*' -print0 |
   xargs -0 -P2 -n1 "${compile[@]}" -fsyntax-only -fno-exceptions -Wall -Wextra -Wpedantic -Werror /dev/null -include
 
+# In an older mode each gives one error, which points to the C API.
+for header in $(find horolog -name '*.hpp' -not -path '*/detail/*'); do
+  errors=$("$CXX" -std=c++11 -I. -x c++ -fsyntax-only /dev/null -include "$header" 2>&1 | grep 'error:' || true)
+  [[ $errors == *horolog/horolog.h* && $errors != *$'\n'* ]] || { echo "$header: $errors" && exit 1; }
+done
+
 # <chrono> alone has 32,000 lines with GCC 12, and twice that in libraries where it brings <format> along.
 lines() { "${compile[@]}" -E -P /dev/null -include "$1" | wc -l; }
 ours=$(lines horolog/timer.hpp)

@@ -20,17 +20,20 @@ MAY_USE = {
     "horolog": CORE + ["chan", "coro", "patterns"],
 }
 # The engine's inline parts all lie in include/horolog/detail.
-DETAIL = {"export": "time", "misuse": "time", "random": "time", "list": "queue",
+DETAIL = {**dict.fromkeys(["compiler", "export", "language", "misuse", "random"], "time"), "list": "queue",
           **dict.fromkeys(["mutex", "no_fork", "start_clock", "thread_id"], "os")}
 # Only the folders that are named for a system may include its headers, or one another's.
 SYSTEMS = {"linux", "posix", "windows"}
+# Only these two headers, and the code for one system, may use an extension of the compiler.
+EXTENSION = re.compile(r"__builtin|__attribute__|__int128|__extension__|gnu::|\basm\b")
+MAY_EXTEND = {"compiler.hpp", "export.hpp"}
 # The command's own layers are no part of the library, and run child processes with the system's calls.
 COMMAND = ["crontab", "cli"]
 # CLI11 moves names between its other headers from one version to the next.
 COMMAND_HEADERS = r"CLI/CLI\.hpp|nlohmann/.*|absl/.*|(sys/|linux/)?\w+\.h"
 # Headers that are neither ours nor the standard library's.
 FOREIGN = {
-    "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*",
+    "adapters": r"(boost/)?asio.*|boost/system/.*|uv\.h|event2/.*|unistd\.h",
     "cron": r"absl/time/.*",
     "durable": r"sqlite3\.h|libpq-fe\.h",
     **dict.fromkeys(COMMAND, COMMAND_HEADERS),
@@ -72,6 +75,8 @@ def main(source: Path) -> int:
                 faults.append(f"{file}: a public header must open with its contract")
             if root.name == "horolog" and re.search(r"NDEBUG|<cassert>", text):
                 faults.append(f"{file}: inline code must be the same in every build")
+            if EXTENSION.search(text) and file.name not in MAY_EXTEND and not SYSTEMS & set(file.relative_to(root).parts):
+                faults.append(f"{file}: an extension belongs in compiler.hpp")
             for bracket, header in re.findall(r'^\s*#\s*include ([<"])([^>"]+)', text, re.MULTILINE):
                 includes += 1
                 if bracket == '"' and root.name == "horolog":

@@ -2,6 +2,7 @@
 # Builds and runs a consumer outside the source tree.
 #   consume.sh installed SOURCE BUILD    installs that (static) build, moves the install, and consumes it
 #   consume.sh shared SOURCE             the same for a fresh shared build, which hides all that it does not mark
+#   consume.sh packaged SOURCE BUILD     makes the Debian package of that build, unpacks it, and consumes it
 #   consume.sh fetched SOURCE            FetchContent from a local git URL, with no optional dependency
 # The compiler and its flags come from CXX and CXXFLAGS; WITH_CRON=1 uses horolog::cron too, and WITH_DURABLE=1
 # horolog::durable.
@@ -20,7 +21,11 @@ consume_with_cmake() {
 
 consume_install_of() {
   cmake --install "$1" --prefix "$work/first"
-  mv "$work/first" "$work/prefix"
+  consume_files_of "$1" "$work/first"
+}
+
+consume_files_of() {
+  mv "$2" "$work/prefix"
   consume_with_cmake -DCMAKE_PREFIX_PATH="$work/prefix" -DWITH_CRON="$WITH_CRON" -DWITH_DURABLE="$WITH_DURABLE"
 
   local package=horolog flags=()
@@ -41,6 +46,12 @@ consume_install_of() {
 case $route in
   installed)
     consume_install_of "$3"
+    ;;
+  packaged)
+    cpack --config "$3/CPackConfig.cmake" -B "$work/package"
+    dpkg-deb --field "$work"/package/horolog_*.deb Depends | grep 'libstdc++6'
+    dpkg-deb --extract "$work"/package/horolog_*.deb "$work/root"
+    consume_files_of "$3" "$work/root/usr"
     ;;
   shared)
     cmake -S "$source" -B "$work/build" -DBUILD_SHARED_LIBS=ON -DCMAKE_CXX_VISIBILITY_PRESET=hidden \

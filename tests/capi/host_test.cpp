@@ -52,7 +52,7 @@ TEST_CASE("a loop has one host at a time, which hears of its end") {
   CHECK(other.loops_destroyed == 1);
 }
 
-TEST_CASE("a host that waits on its timer is told when to poll" * doctest::skip()) {
+TEST_CASE("a host that waits on its timer is told when to poll") {
   RecordingHost host;
   Probe probe;
   const Rig rig(Kind::loop);

@@ -151,8 +151,9 @@ TEST_CASE("a shard's thread asks for short time slices unless the program has ch
   CHECK(time_slice() == usual);
 
   const sched_param none{};
-  Runtime batch(
-      {.on_thread_start = [&](std::size_t) { CHECK(::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &none) == 0); }});
+  Runtime batch({.on_thread_start = [&](std::size_t) {
+    CHECK(::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &none) == 0);
+  }});
   CHECK(read_on(batch, time_slice) == usual);
 }
 

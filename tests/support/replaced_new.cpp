@@ -30,7 +30,8 @@ void* operator new(std::size_t size, std::align_val_t alignment) {
 
 void operator delete(void* block, std::align_val_t /*alignment*/) noexcept {
   void* start = nullptr;
-  if (block != nullptr) std::memcpy(static_cast<void*>(&start), static_cast<char*>(block) - sizeof(void*), sizeof(void*));
+  if (block != nullptr)
+    std::memcpy(static_cast<void*>(&start), static_cast<char*>(block) - sizeof(void*), sizeof(void*));
   operator delete(start);
 }
 

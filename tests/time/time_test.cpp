@@ -23,7 +23,8 @@ TEST_CASE("a duration is rounded up to whole nanoseconds") {
   CHECK(Duration(duration<long, std::pico>(1001)).get() == 2ns);
   CHECK(Duration(duration<long, std::pico>(-1999)).get() == -1ns);
   CHECK(Duration(duration<int, std::ratio<1, 60>>(1)).get() == 16'666'667ns);
-  CHECK(Duration(duration<long long, std::ratio<1, 60>>(60LL * 3600 * 24 * 365 * 200)).get() == 24h * 365 * 200);
+  CHECK(Duration(duration<long long, std::ratio<1, 60>>(60LL * 3600 * 24 * 365 * 200)).get() ==
+        24h * 365 * 200);
 }
 
 TEST_CASE("a duration that does not fit saturates") {

@@ -30,7 +30,8 @@ struct Setting {
 // Skips the test if the machine refuses the setting.
 inline Setting needed(Setting setting) {
 #ifndef __GLIBC__
-  if (setting.wake == Wake::posix_thread) skip("musl deletes such a timer later, which the tests would take for a leak");
+  if (setting.wake == Wake::posix_thread)
+    skip("musl deletes such a timer later, which the tests would take for a leak");
 #endif
   try {
     const Loop trial(setting.for_loop());

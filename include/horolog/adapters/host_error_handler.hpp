@@ -1,6 +1,9 @@
 // The optional last argument of UvDriver and LibeventDriver. Their headers include this one.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <exception>
 #include <functional>
 
@@ -11,3 +14,5 @@ namespace horolog {
 using HostErrorHandler = std::function<void(std::exception_ptr)>;
 
 }  // namespace horolog
+
+#endif

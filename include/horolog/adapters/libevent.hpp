@@ -22,6 +22,9 @@
 //   event_base_dispatch(base);
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <event2/event.h>
 
 #include <memory>
@@ -43,3 +46,5 @@ class LibeventDriver {
 };
 
 }  // namespace horolog
+
+#endif

@@ -18,6 +18,9 @@
 //   uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <uv.h>
 
 #include <memory>
@@ -39,3 +42,5 @@ class UvDriver {
 };
 
 }  // namespace horolog
+
+#endif

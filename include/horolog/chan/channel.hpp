@@ -7,6 +7,9 @@
 // Cost:     the buffer is allocated by the constructor; nothing else allocates.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -209,3 +212,5 @@ class Channel : detail::Source {
 };
 
 }  // namespace horolog::chan
+
+#endif

@@ -17,6 +17,9 @@
 //                chan::on(stop_token, [] { ... }));
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -313,3 +316,5 @@ auto async_select_first(Scheduler& scheduler, Cases&&... cases) {
 }
 
 }  // namespace horolog::chan
+
+#endif

@@ -7,6 +7,9 @@
 // Without a Scheduler&, each uses the monotonic clock, as Runtime::global() does.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <memory>
 #include <optional>
 #include <utility>
@@ -116,3 +119,5 @@ class HOROLOG_EXPORT Ticker : public detail::TimeSource {
 [[nodiscard]] inline Timer after(Duration delay) { return Timer(delay); }
 
 }  // namespace horolog::chan
+
+#endif

@@ -9,6 +9,9 @@
 //   while (co_await ticker.next(stop)) report();
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <coroutine>
 #include <optional>
 #include <stop_token>
@@ -100,3 +103,5 @@ class HOROLOG_EXPORT AsyncTicker {
 };
 
 }  // namespace horolog
+
+#endif

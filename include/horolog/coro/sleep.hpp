@@ -13,6 +13,9 @@
 //   if (!co_await horolog::coro::sleep_until(loop, loop.now() + 5s, stop)) co_return;
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <coroutine>
 #include <stop_token>
 #include <utility>
@@ -73,3 +76,5 @@ inline SleepAwaiter<bool> sleep_until(Scheduler& scheduler, AnyTimePoint time, D
 }  // namespace coro
 
 }  // namespace horolog
+
+#endif

@@ -13,6 +13,9 @@
 //   }
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <coroutine>
 #include <type_traits>
 #include <utility>
@@ -83,3 +86,5 @@ class [[nodiscard("a Task runs only when it is co_awaited or spawned")]] Task {
 HOROLOG_EXPORT void spawn(Scheduler& scheduler, Task<> task);
 
 }  // namespace horolog::coro
+
+#endif

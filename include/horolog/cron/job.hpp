@@ -16,6 +16,9 @@
 //   horolog::cron::Job backup(loop, horolog::cron::Schedule::parse("30 2 * * *"), [&] { store.back_up(); });
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <concepts>
 #include <memory>
 #include <optional>
@@ -100,3 +103,5 @@ class HOROLOG_EXPORT Job {
 };
 
 }  // namespace horolog::cron
+
+#endif

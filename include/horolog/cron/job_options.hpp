@@ -4,6 +4,9 @@
 //   horolog::cron::Job report(loop, nightly, send_report, {.grace = 4h, .last_due = store.last_report()});
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -42,3 +45,5 @@ struct JobOptions {
 };
 
 }  // namespace horolog::cron
+
+#endif

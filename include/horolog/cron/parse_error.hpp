@@ -3,6 +3,9 @@
 // Threads: a plain value, which does not refer to the expression.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <stdexcept>
 #include <string_view>
@@ -38,3 +41,5 @@ class HOROLOG_EXPORT ParseError : public std::invalid_argument {
 };
 
 }  // namespace horolog::cron
+
+#endif

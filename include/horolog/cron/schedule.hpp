@@ -8,6 +8,9 @@
 //   const std::optional<horolog::WallTime> due = nightly.next(std::chrono::system_clock::now());
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <cstddef>
 #include <memory>
@@ -70,3 +73,5 @@ class HOROLOG_EXPORT Schedule {
 };
 
 }  // namespace horolog::cron
+
+#endif

@@ -26,8 +26,8 @@
 #else
 #define HOROLOG_ALWAYS_INLINE
 #define HOROLOG_NEVER_INLINE
-#define HOROLOG_AT_LOAD(name)                               \
-  void name() noexcept;                                     \
+#define HOROLOG_AT_LOAD(name)                                  \
+  void name() noexcept;                                        \
   [[maybe_unused]] const bool name##_has_run = (name(), true); \
   void name() noexcept
 #endif
@@ -59,7 +59,8 @@ HOROLOG_ALWAYS_INLINE inline void assume([[maybe_unused]] bool condition) noexce
 #endif
 }
 
-[[nodiscard]] constexpr bool sub_overflows(std::int64_t a, std::int64_t b, std::int64_t& difference) noexcept {
+[[nodiscard]] constexpr bool sub_overflows(std::int64_t a, std::int64_t b,
+                                           std::int64_t& difference) noexcept {
 #ifdef HOROLOG_GNU
   return __builtin_sub_overflow(a, b, &difference);
 #else

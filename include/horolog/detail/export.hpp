@@ -9,5 +9,3 @@
 #else
 #define HOROLOG_EXPORT __attribute__((visibility("default")))
 #endif
-
-#define HOROLOG_CRON_EXPORT HOROLOG_EXPORT

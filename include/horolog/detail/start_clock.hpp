@@ -46,7 +46,8 @@ HOROLOG_EXPORT extern constinit std::atomic<bool> counter_is_in_use;
 
 // A start calls this first of all. Reading the counter waits for earlier cache misses, so after the first
 // look at the timer it would wait for that one too.
-[[nodiscard]] HOROLOG_ALWAYS_INLINE inline std::uint64_t read_counter_for([[maybe_unused]] Nanos delay) noexcept {
+[[nodiscard]] HOROLOG_ALWAYS_INLINE inline std::uint64_t read_counter_for(
+    [[maybe_unused]] Nanos delay) noexcept {
 #ifdef HOROLOG_HAS_CYCLE_COUNTER
   if (delay < shortest_estimated || !counter_is_in_use.load(std::memory_order_relaxed)) [[unlikely]]
     return 0;

@@ -79,7 +79,8 @@ class TimerQueue : public Home {
   // returns whether the entry was pending, or nothing if the engine must do it. They are for referenced
   // entries of the wheel.
 
-  [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_start_at(Entry& entry, Nanos deadline) noexcept {
+  [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_start_at(Entry& entry,
+                                                                       Nanos deadline) noexcept {
     if (deadline <= wake_time || !wheel.can_stage()) [[unlikely]]
       return std::nullopt;
     return wheel.stage(entry, deadline);
@@ -87,7 +88,7 @@ class TimerQueue : public Home {
 
   // `counter` is from read_counter_for(delay).
   [[nodiscard]] HOROLOG_ALWAYS_INLINE std::optional<bool> try_start(Entry& entry, Nanos delay, Nanos slack,
-                                                                  std::uint64_t counter) noexcept {
+                                                                    std::uint64_t counter) noexcept {
     if (counter == 0 || !clock.can_estimate(delay, counter)) [[unlikely]]
       return std::nullopt;
     return try_start_at(entry, coalesce(clock.estimate(delay), slack));

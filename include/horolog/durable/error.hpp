@@ -3,6 +3,9 @@
 // Threads: a plain value.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <stdexcept>
 #include <string>
 
@@ -31,3 +34,5 @@ class HOROLOG_EXPORT Error : public std::runtime_error {
 };
 
 }  // namespace horolog::durable
+
+#endif

@@ -14,6 +14,9 @@
 //   jobs.after("cancel-order", "order-42", 30min);
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -92,3 +95,5 @@ class HOROLOG_EXPORT Jobs : public Timers {
 };
 
 }  // namespace horolog::durable
+
+#endif

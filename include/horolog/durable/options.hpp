@@ -3,6 +3,9 @@
 // Errors:  one that makes no sense throws std::invalid_argument where it is given, naming the field.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -66,3 +69,5 @@ struct ScheduleOptions {
 };
 
 }  // namespace horolog::durable
+
+#endif

@@ -2,6 +2,9 @@
 // Threads: plain values. Their times are on the store's clock, in whole microseconds.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -95,3 +98,5 @@ struct Skipped {
 };
 
 }  // namespace horolog::durable
+
+#endif

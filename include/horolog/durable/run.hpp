@@ -6,6 +6,9 @@
 // Lifetime: it and its views last until the handler returns.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <cstdint>
 #include <stop_token>
@@ -53,3 +56,5 @@ class HOROLOG_EXPORT Run {
 };
 
 }  // namespace horolog::durable
+
+#endif

@@ -7,6 +7,9 @@
 //   horolog::durable::Store store("postgresql://app@db.internal/shop");
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <memory>
 #include <string>
@@ -54,3 +57,5 @@ class HOROLOG_EXPORT Store {
 };
 
 }  // namespace horolog::durable
+
+#endif

@@ -7,6 +7,9 @@
 // Lifetime: a Jobs is one of these. One from Jobs::within() must not outlive the Jobs or the connection.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <string_view>
 #include <variant>
@@ -55,3 +58,5 @@ class HOROLOG_EXPORT Timers {
 };
 
 }  // namespace horolog::durable
+
+#endif

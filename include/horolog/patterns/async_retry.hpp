@@ -7,6 +7,9 @@
 //   });
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <concepts>
 #include <optional>
 #include <type_traits>
@@ -73,3 +76,5 @@ Task<Result> retry(Scheduler& scheduler, const Backoff& backoff, F&& attempt, De
 }
 
 }  // namespace horolog::coro
+
+#endif

@@ -7,6 +7,9 @@
 //   if (const auto delay = delays.next()) reconnect.start(*delay);  // on each failure
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -47,3 +50,5 @@ class HOROLOG_EXPORT BackoffDelays {
 };
 
 }  // namespace horolog
+
+#endif

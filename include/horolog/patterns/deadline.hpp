@@ -14,6 +14,9 @@
 //   if (!ready.wait(lock, request.token(), has_reply)) return request.expired() ? timed_out : cancelled;
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -83,3 +86,5 @@ class HOROLOG_EXPORT Deadline {
 };
 
 }  // namespace horolog
+
+#endif

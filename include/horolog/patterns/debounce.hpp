@@ -7,6 +7,9 @@
 //   autosave.trigger();  // on each keystroke
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -61,3 +64,5 @@ class HOROLOG_EXPORT Debounce {
 };
 
 }  // namespace horolog
+
+#endif

@@ -10,6 +10,9 @@
 //   while (const auto key = expiry.try_pop()) sessions.erase(*key);
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -170,3 +173,5 @@ template <class Key, class Hash, class Equal, CallableWith<Key> Handler>
 
 }  // namespace chan
 }  // namespace horolog
+
+#endif

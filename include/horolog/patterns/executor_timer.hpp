@@ -17,6 +17,9 @@
 //   election.start(150ms);
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <optional>
 #include <utility>
@@ -75,3 +78,5 @@ class HOROLOG_EXPORT ExecutorTimer {
 };
 
 }  // namespace horolog
+
+#endif

@@ -8,6 +8,9 @@
 //   while (running) draw(pacer.wait().due);
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -55,3 +58,5 @@ class HOROLOG_EXPORT Pacer {
 };
 
 }  // namespace horolog
+
+#endif

@@ -14,6 +14,9 @@
 //   if (!limiter.try_acquire()) return too_many_requests();
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -80,3 +83,5 @@ class HOROLOG_EXPORT RateLimiter : chan::detail::Source {
 };
 
 }  // namespace horolog
+
+#endif

@@ -10,6 +10,9 @@
 //   const std::optional<Reply> reply = horolog::retry({.attempts = 5}, [&] { return fetch(url); });
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <horolog/patterns/backoff.hpp>
 #include <horolog/patterns/detail/success.hpp>
 #include <horolog/runtime.hpp>
@@ -70,3 +73,5 @@ void retry(const Backoff&, ExpectedBoolBecauseThisStatusMayBeTrueOnFailure,
            const DeadlineToken& = {}) = delete;
 
 }  // namespace horolog
+
+#endif

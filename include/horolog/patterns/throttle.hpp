@@ -9,6 +9,9 @@
 //   redraw.trigger();  // on each chunk
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <atomic>
 #include <memory>
 #include <utility>
@@ -49,3 +52,5 @@ class HOROLOG_EXPORT Throttle {
 };
 
 }  // namespace horolog
+
+#endif

@@ -5,6 +5,9 @@
 // Cost:    amortised O(log n). It is a skew heap, which needs no array and only a node's two links.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstddef>
 
 #include <horolog/detail/export.hpp>
@@ -61,3 +64,5 @@ class HOROLOG_EXPORT Heap {
 };
 
 }  // namespace horolog::queue
+
+#endif

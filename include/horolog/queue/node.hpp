@@ -3,6 +3,9 @@
 // Lifetime: a node is in one queue at a time. Remove it before you destroy it, unless its queue went first.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstdint>
 
 #include <horolog/time/nanos.hpp>
@@ -95,3 +98,5 @@ class Sequence {
 };
 
 }  // namespace horolog::queue
+
+#endif

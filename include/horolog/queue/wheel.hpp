@@ -12,6 +12,9 @@
 // run. A heap takes what arrives while a run is under way.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -257,3 +260,5 @@ class HOROLOG_EXPORT Wheel {
 };
 
 }  // namespace horolog::queue
+
+#endif

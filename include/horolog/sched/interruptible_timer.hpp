@@ -4,6 +4,9 @@
 // Lifetime: as for Timer. No interrupt() may still be under way when it is destroyed.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <atomic>
 
 #include <horolog/detail/basic_timer.hpp>
@@ -52,3 +55,5 @@ class HOROLOG_EXPORT InterruptibleTimer {
 };
 
 }  // namespace horolog
+
+#endif

@@ -4,6 +4,9 @@
 // Lifetime: take shared_from_this() to outlive the scheduler.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <atomic>
 #include <memory>
 #include <optional>
@@ -55,3 +58,5 @@ class HOROLOG_EXPORT Timeline : public std::enable_shared_from_this<Timeline> {
 [[nodiscard]] HOROLOG_EXPORT Timeline& default_timeline();
 
 }  // namespace horolog
+
+#endif

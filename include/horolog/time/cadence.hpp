@@ -3,6 +3,9 @@
 // Threads: a plain value; it reads no clock.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <cstdint>
 
 #include <horolog/time/duration.hpp>
@@ -47,3 +50,5 @@ struct Cadence {
 };
 
 }  // namespace horolog
+
+#endif

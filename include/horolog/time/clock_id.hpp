@@ -1,6 +1,9 @@
 // The clocks that a scheduler can follow. docs/wake.md says how they differ.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 namespace horolog {
 
 enum class ClockId {
@@ -10,3 +13,5 @@ enum class ClockId {
 };
 
 }  // namespace horolog
+
+#endif

@@ -2,6 +2,9 @@
 // that nothing fires early, and saturated so that nothing overflows. NaN throws std::invalid_argument.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -24,14 +27,16 @@ struct Quotient {
   Magnitude rest;
 };
 
-constexpr Magnitude saturating_sum(Magnitude a, Magnitude b) noexcept { return a > UINT64_MAX - b ? UINT64_MAX : a + b; }
+constexpr Magnitude saturating_sum(Magnitude a, Magnitude b) noexcept {
+  return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
 
 constexpr Magnitude saturating_product(Magnitude a, Magnitude b) noexcept {
   return b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
 }
 
-// a * b / divisor, for a divisor below 2^63. A product that needs over 64 bits is divided bit by bit, since not
-// every compiler has a wider integer.
+// a * b / divisor, for a divisor below 2^63. A product that needs over 64 bits is divided bit by bit, since
+// not every compiler has a wider integer.
 constexpr Quotient multiply_and_divide(Magnitude a, Magnitude b, Magnitude divisor) noexcept {
   if (saturating_product(a, b) != UINT64_MAX) return {a * b / divisor, a * b % divisor};
   Quotient result{0, 0};
@@ -61,7 +66,8 @@ struct InNanos {
 template <class Ratio, class Rep>
 constexpr Nanos ceil_floating(Rep count) {
   using Real = std::common_type_t<Rep, double>;
-  const Real scaled = static_cast<Real>(count) * (static_cast<Real>(Ratio::factor) * static_cast<Real>(Ratio::scale)) /
+  const Real scaled = static_cast<Real>(count) *
+                      (static_cast<Real>(Ratio::factor) * static_cast<Real>(Ratio::scale)) /
                       static_cast<Real>(Ratio::divisor);
   if (scaled >= static_cast<Real>(never)) return never;
   if (!(scaled > static_cast<Real>(long_ago))) {
@@ -96,7 +102,8 @@ constexpr Nanos ceil_integral(Rep given) noexcept {
   const auto units = static_cast<Magnitude>(negative ? 0 - left_over : left_over);
   const Quotient fraction = multiply_and_divide(units, Ratio::unit.rest, Ratio::divisor);
   const Magnitude rounding = !negative && fraction.rest != 0 ? 1 : 0;
-  const Magnitude of_units = saturating_sum(saturating_product(units, Ratio::unit.whole), fraction.whole + rounding);
+  const Magnitude of_units =
+      saturating_sum(saturating_product(units, Ratio::unit.whole), fraction.whole + rounding);
   if (of_units > static_cast<Magnitude>(never)) return negative ? long_ago : never;
   return saturating_add(of_groups, negative ? -static_cast<Nanos>(of_units) : static_cast<Nanos>(of_units));
 }
@@ -168,3 +175,5 @@ using AnyWallTime = Instant<std::chrono::system_clock>;
 }
 
 }  // namespace horolog
+
+#endif

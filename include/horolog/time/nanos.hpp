@@ -2,6 +2,9 @@
 // Pure functions on integers: no clock, and no <chrono>.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <bit>
 #include <cstdint>
 
@@ -57,3 +60,5 @@ inline constexpr Nanos long_ago = INT64_MIN;
 }
 
 }  // namespace horolog
+
+#endif

@@ -2,6 +2,9 @@
 // docs/wake.md says how to choose; `horolog probe` measures them on your machine.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <array>
 
 #include <horolog/detail/compiler.hpp>
@@ -43,3 +46,5 @@ inline constexpr std::array all_mechanisms{Wake::select};
 [[nodiscard]] HOROLOG_EXPORT const char* name_of(ClockId clock) noexcept;
 
 }  // namespace horolog
+
+#endif

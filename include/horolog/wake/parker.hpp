@@ -3,6 +3,9 @@
 // Lifetime: it must outlive calls to unpark(), so unparkers hold a lock that its owner takes after waking.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <atomic>
 #include <cstdint>
 
@@ -57,3 +60,5 @@ class HOROLOG_EXPORT Parker {
 };
 
 }  // namespace horolog::wake
+
+#endif

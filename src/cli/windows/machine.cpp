@@ -21,7 +21,9 @@ std::chrono::nanoseconds cpu_time_of(CpuUser user) noexcept {
   } else {
     ::GetThreadTimes(::GetCurrentThread(), &unused, &unused, &in_kernel, &in_program);
   }
-  const auto count = [](FILETIME time) { return std::int64_t{time.dwHighDateTime} << 32 | time.dwLowDateTime; };
+  const auto count = [](FILETIME time) {
+    return std::int64_t{time.dwHighDateTime} << 32 | time.dwLowDateTime;
+  };
   return std::chrono::nanoseconds((count(in_kernel) + count(in_program)) * 100);
 }
 

@@ -8,7 +8,8 @@
 namespace horolog::os {
 
 struct KernelTimespec {
-  explicit KernelTimespec(Nanos span) noexcept : seconds(span / nanos_per_second), nanos(span % nanos_per_second) {}
+  explicit KernelTimespec(Nanos span) noexcept
+      : seconds(span / nanos_per_second), nanos(span % nanos_per_second) {}
 
   std::int64_t seconds;
   std::int64_t nanos;

@@ -24,7 +24,9 @@ void wait_on(const Word& word, std::uint32_t expected, Nanos span) noexcept {
   ::syscall(futex_call, &word, FUTEX_WAIT_PRIVATE, expected, span == never ? nullptr : &timeout, nullptr, 0);
 }
 
-void wake_one(const Word* word) noexcept { ::syscall(futex_call, word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0); }
+void wake_one(const Word* word) noexcept {
+  ::syscall(futex_call, word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+}
 
 void forget_sleepers() noexcept {}
 

@@ -1,5 +1,5 @@
-// What the standard library can tell of a system. Such a system has one clock for all schedulers, and its threads
-// are left as it starts them.
+// What the standard library can tell of a system. Such a system has one clock for all schedulers, and its
+// threads are left as it starts them.
 
 #include <algorithm>
 #include <chrono>
@@ -14,7 +14,9 @@
 namespace horolog::os {
 
 // These are the program's own clocks, so a timer is never early by what that reads.
-Nanos read_clock(ClockId /*clock*/) noexcept { return AnyTimePoint(std::chrono::steady_clock::now()).nanos(); }
+Nanos read_clock(ClockId /*clock*/) noexcept {
+  return AnyTimePoint(std::chrono::steady_clock::now()).nanos();
+}
 Nanos read_wall_clock() noexcept { return AnyWallTime(std::chrono::system_clock::now()).nanos(); }
 
 void continue_cpu_clock_from(Nanos /*parents_reading*/) noexcept {}

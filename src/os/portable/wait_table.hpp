@@ -1,4 +1,5 @@
-// Who is asleep on which address, for systems whose kernel does not keep that for us, or not precisely enough.
+// Who is asleep on which address, for systems whose kernel does not keep that for us, or not precisely
+// enough.
 #pragma once
 
 #include <array>

@@ -20,7 +20,8 @@ void take_nice(int wanted) noexcept;
 
 #else
 
-inline void give_name_cores_and_policy(pthread_t /*thread*/, const char* /*name*/, const Scheduling& /*wanted*/) noexcept {}
+inline void give_name_cores_and_policy(pthread_t /*thread*/, const char* /*name*/,
+                                       const Scheduling& /*wanted*/) noexcept {}
 inline void take_nice(int /*wanted*/) noexcept {}
 
 #endif

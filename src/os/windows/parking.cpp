@@ -1,5 +1,5 @@
-// Sleeping on an address, with a high-resolution waitable timer for the timeout. WaitOnAddress would take whole
-// milliseconds, and follow the system's tick of 15.6.
+// Sleeping on an address, with a high-resolution waitable timer for the timeout. WaitOnAddress would take
+// whole milliseconds, and follow the system's tick of 15.6.
 
 #include "os/parking.hpp"
 

@@ -20,7 +20,8 @@ constinit SlimLock no_fork_lock;
 // The executable or DLL that holds this copy of the library.
 HMODULE our_module(DWORD flags) noexcept {
   HMODULE module = nullptr;
-  ::GetModuleHandleExW(flags | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, reinterpret_cast<LPCWSTR>(&no_fork_lock), &module);
+  ::GetModuleHandleExW(flags | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
+                       reinterpret_cast<LPCWSTR>(&no_fork_lock), &module);
   return module;
 }
 
@@ -30,7 +31,8 @@ constinit DWORD first_thread_to_ask = 0;
 
 void keep_library_loaded() noexcept { our_module(GET_MODULE_HANDLE_EX_FLAG_PIN); }
 
-// The library first asks as it is loaded. In an executable that is on the main thread, but any may load a DLL.
+// The library first asks as it is loaded. In an executable that is on the main thread, but any may load a
+// DLL.
 bool is_main_thread() noexcept {
   if (our_module(GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT) != ::GetModuleHandleW(nullptr)) return false;
   if (first_thread_to_ask == 0) first_thread_to_ask = ::GetCurrentThreadId();
@@ -43,7 +45,8 @@ void discard_pages(void* block, std::size_t size) noexcept {
   SYSTEM_INFO system;
   ::GetSystemInfo(&system);
   const std::size_t page = system.dwPageSize;
-  if (std::align(page, page, block, size) != nullptr) ::VirtualAlloc(block, size / page * page, MEM_RESET, PAGE_READWRITE);
+  if (std::align(page, page, block, size) != nullptr)
+    ::VirtualAlloc(block, size / page * page, MEM_RESET, PAGE_READWRITE);
 }
 
 void ForkWatcher::start_watching_forks() {}

@@ -20,7 +20,8 @@ namespace {
 
 using Body = std::function<void()>;
 
-unsigned __stdcall run_thread(void* argument) noexcept {  // NOLINT(bugprone-exception-escape): meant to be fatal
+unsigned __stdcall run_thread(
+    void* argument) noexcept {  // NOLINT(bugprone-exception-escape): meant to be fatal
   (*std::unique_ptr<Body>(static_cast<Body*>(argument)))();
   return 0;
 }

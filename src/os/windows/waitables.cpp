@@ -53,8 +53,8 @@ Waitables::~Waitables() {
   }
 }
 
-// The clock counts a suspend, and a relative timer does not. So a long sleep also has an absolute one, a little
-// later. That follows the wall clock, and ends the sleep after a resume.
+// The clock counts a suspend, and a relative timer does not. So a long sleep also has an absolute one, a
+// little later. That follows the wall clock, and ends the sleep after a resume.
 void Waitables::sleep(Nanos span) const noexcept {
   constexpr Nanos long_sleep = 1'000'000'000;
   constexpr Nanos margin = 100'000'000;

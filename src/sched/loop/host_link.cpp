@@ -45,8 +45,8 @@ LoopHost* HostLink::exchange_host(LoopHost* host, bool has_timer) noexcept {
   return std::exchange(host_, host);
 }
 
-// A host may wait on fd() without ever calling in, so that descriptor is opened again at once. After a failure
-// the next use tries again, and reports it.
+// A host may wait on fd() without ever calling in, so that descriptor is opened again at once. After a
+// failure the next use tries again, and reports it.
 void HostLink::on_forked() noexcept {
   try {
     if (pollable_ != nullptr) sleeper_.ensure_open();

@@ -51,8 +51,8 @@ class HostLink {
   wake::Sleeper& sleeper_;
   Inbox& inbox_;
   wake::Pollable* pollable_ = nullptr;  // once fd() has been asked for
-  Nanos poll_deadline_ = never;           // by when the host is sure to poll
-  bool arming_failed_ = false;              // it could not be armed, which the next poll() reports
+  Nanos poll_deadline_ = never;         // by when the host is sure to poll
+  bool arming_failed_ = false;          // it could not be armed, which the next poll() reports
   LoopHost* host_ = nullptr;            // written under the engine's mutex, for on_posted()
   bool host_has_timer_ = false;         // likewise
   bool host_sees_work_ = false;

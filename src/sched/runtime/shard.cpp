@@ -36,8 +36,8 @@ wake::Sleeper& Shard::sleeper() {
   const RuntimeOptions& options = config_->options;
   const bool is_default = options.wake == Wake::automatic && options.clock == ClockId::monotonic;
   return sleeper_.emplace(
-      is_default ? wake::make_shard_backend() : wake::make_backend(options.wake, options.clock),
-      options.wake, options.clock, options.spin.nanos());
+      is_default ? wake::make_shard_backend() : wake::make_backend(options.wake, options.clock), options.wake,
+      options.clock, options.spin.nanos());
 }
 
 // A child that was forked from a callback has its thread already. Any other child has a main thread of its

@@ -7,8 +7,8 @@
 
 #include <semaphore.h>
 
-#include "os/posix/checked.hpp"
 #include "os/linux/kernel_clock.hpp"
+#include "os/posix/checked.hpp"
 
 namespace horolog::wake {
 

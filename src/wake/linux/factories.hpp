@@ -14,6 +14,8 @@ std::unique_ptr<Backend> make_posix_signal_backend(ClockId clock);
 std::unique_ptr<Backend> make_posix_thread_backend(ClockId clock);
 std::unique_ptr<Backend> make_itimer_backend(ClockId clock);
 
-inline std::unique_ptr<Backend> make_parking_backend(ClockId /*clock*/) { return std::make_unique<ParkingBackend>(); }
+inline std::unique_ptr<Backend> make_parking_backend(ClockId /*clock*/) {
+  return std::make_unique<ParkingBackend>();
+}
 
 }  // namespace horolog::wake

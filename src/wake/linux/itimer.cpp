@@ -3,12 +3,13 @@
 
 #include <sys/time.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "os/lazy.hpp"
-#include "os/posix/signal_mask.hpp"
 #include "os/linux/kernel_clock.hpp"
 #include "os/linux/sanitizer.hpp"
+#include "os/posix/signal_mask.hpp"
 #include "wake/linux/doorbell.hpp"
 #include "wake/linux/factories.hpp"
 
@@ -63,9 +64,10 @@ class ItimerBackend final : public Backend {
     // Every other thread may block it.
     const os::ScopedSignalMask deliverable(SIG_UNBLOCK, os::only_signal(signal()));
     if (deadline != never) {
-      // Rounded up to a microsecond, and never zero, which would disarm.
-      const Nanos left = later_of(time_until(deadline, os::read_clock(clock_)), 1);
-      const timespec span = os::to_timespec(saturating_add(left, 999));
+      // Rounded up to a microsecond, and never zero, which would disarm. On 32 bits it ends at 68 years.
+      const Nanos left = std::clamp<Nanos>(time_until(deadline, os::read_clock(clock_)), 1,
+                                           INT32_MAX * os::nanos_per_second - 999);
+      const timespec span = os::to_timespec(left + 999);
       os::checked(set({.it_interval = {}, .it_value = {span.tv_sec, span.tv_nsec / 1000}}), "setitimer");
     }
     await_signal(deadline);

@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "os/linux/timer_slack.hpp"
 #include "os/linux/kernel_clock.hpp"
+#include "os/linux/timer_slack.hpp"
 #include "wake/backend.hpp"
 #include "wake/linux/event_fd.hpp"
 #include "wake/linux/timerfd_alarm.hpp"

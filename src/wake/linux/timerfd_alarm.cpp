@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "os/posix/checked.hpp"
 #include "os/linux/kernel_clock.hpp"
+#include "os/posix/checked.hpp"
 
 namespace horolog::wake {
 

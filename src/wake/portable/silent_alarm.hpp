@@ -1,5 +1,5 @@
-// For systems that give no notice when the wall clock is set. This alarm never rings and says so, and the Sleeper
-// then has its driver look at the clock in time.
+// For systems that give no notice when the wall clock is set. This alarm never rings and says so, and the
+// Sleeper then has its driver look at the clock in time.
 #pragma once
 
 #include "wake/backend.hpp"

@@ -66,7 +66,8 @@ class PipeBackend : public Backend {
     FD_ZERO(&members);
     FD_SET(reader_.get(), &members);
     const timespec timeout = os::to_timespec(span);
-    return ::pselect(reader_.get() + 1, &members, nullptr, nullptr, span == never ? nullptr : &timeout, nullptr);
+    return ::pselect(reader_.get() + 1, &members, nullptr, nullptr, span == never ? nullptr : &timeout,
+                     nullptr);
   }
 
   os::Descriptor reader_;

@@ -11,7 +11,8 @@ namespace horolog::wake {
 
 std::unique_ptr<Backend> make_native_backend() {
   if (!os::Waitables()) {
-    os::throw_system_error(ENOTSUP, "no high-resolution waitable timer is to be had; they came with Windows 10 1803");
+    os::throw_system_error(ENOTSUP,
+                           "no high-resolution waitable timer is to be had; they came with Windows 10 1803");
   }
   return std::make_unique<WithSilentAlarm<ParkingBackend>>();
 }

@@ -2,19 +2,22 @@
 // <horolog/adapters/asio.hpp>.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <utility>  // first, because some releases of Asio use it without including it
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_executor.hpp>
 #include <boost/asio/async_result.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/system_executor.hpp>
 #include <boost/asio/version.hpp>
 #if BOOST_ASIO_VERSION >= 101900
@@ -72,3 +75,5 @@ using AsioSim = detail::on_boost_asio::Simulation;
 }
 
 }  // namespace horolog::inline boost_asio
+
+#endif

@@ -1,6 +1,9 @@
 // AsioDriver itself, for either flavour of Asio. Include <horolog/adapters/asio.hpp>, which has its contract.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <memory>
 
 #include <horolog/adapters/detail/asio_link.hpp>
@@ -32,3 +35,5 @@ class AsioDriver {
 };
 
 }  // namespace horolog
+
+#endif

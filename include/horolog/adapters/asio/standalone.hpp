@@ -2,19 +2,22 @@
 // <horolog/adapters/asio.hpp>.
 #pragma once
 
+#include <horolog/detail/language.hpp>
+#ifdef HOROLOG_CXX20
+
 #include <utility>  // first, because some releases of Asio use it without including it
 
 #include <asio/any_io_executor.hpp>
 #include <asio/associated_allocator.hpp>
 #include <asio/associated_executor.hpp>
 #include <asio/async_result.hpp>
-#include <asio/steady_timer.hpp>
 #include <asio/dispatch.hpp>
 #include <asio/error.hpp>
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
 #include <asio/system_executor.hpp>
 #include <asio/version.hpp>
 #if ASIO_VERSION >= 101900
@@ -70,3 +73,5 @@ using AsioSim = detail::on_standalone_asio::Simulation;
 }
 
 }  // namespace horolog::inline standalone_asio
+
+#endif

@@ -49,8 +49,9 @@ class AsioShutdown final : public Asio::Context::service {
   std::unordered_set<Link*> links_;  // guarded by mutex_, since Links on different strands share the service
 };
 
-// Asio keeps running while any wait is outstanding, so this waits, on the descriptor or a timer, only while the Loop has
-// work. A post to the Loop cannot rely on that wait, and is therefore announced through asio::post.
+// Asio keeps running while any wait is outstanding, so this waits, on the descriptor or a timer, only while
+// the Loop has work. A post to the Loop cannot rely on that wait, and is therefore announced through
+// asio::post.
 template <class Asio>
 class AsioLink final : public Link {
  public:

@@ -48,10 +48,12 @@ class LibeventBell {
 
   void silence() noexcept {
     char byte = 0;
-    if (is_ringing_.load() && ::recv(static_cast<Native>(ends_[0]), &byte, 1, 0) == 1) is_ringing_.exchange(false);
+    if (is_ringing_.load() && ::recv(static_cast<Native>(ends_[0]), &byte, 1, 0) == 1)
+      is_ringing_.exchange(false);
   }
 
-  // In a forked child, so that it takes none of its parent's rings. libevent knows the numbers, so those stay.
+  // In a forked child, so that it takes none of its parent's rings. libevent knows the numbers, so those
+  // stay.
   void replace() noexcept {
 #ifndef _WIN32
     LibeventBell fresh;

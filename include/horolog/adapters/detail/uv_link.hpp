@@ -1,6 +1,6 @@
-// The Link to libuv. A poll handle watches the Loop's descriptor all the time. If there is none, a timer and an
-// async handle take its place. A prepare handle gives the Link a call in every pass of libuv's loop. Only that one
-// is ever referenced, which keeps uv_run() going, and only while the Loop has work.
+// The Link to libuv. A poll handle watches the Loop's descriptor all the time. If there is none, a timer and
+// an async handle take its place. A prepare handle gives the Link a call in every pass of libuv's loop. Only
+// that one is ever referenced, which keeps uv_run() going, and only while the Loop has work.
 #pragma once
 
 #include <uv.h>
@@ -117,7 +117,8 @@ class UvLink final : public CLink {
     if (handles_->unclosed == 0) return;
     UvHandles* const handles = handles_.release();
     bool closed_by_program = false;
-    for (uv_handle_t* const handle : {base_of(handles->readable), base_of(handles->timer), base_of(handles->woken), base_of(handles->each_pass)}) {
+    for (uv_handle_t* const handle : {base_of(handles->readable), base_of(handles->timer),
+                                      base_of(handles->woken), base_of(handles->each_pass)}) {
       if (handle->data == nullptr) continue;  // it is not in use
       handle->data = handles;
       if (uv_is_closing(handle) != 0) {
