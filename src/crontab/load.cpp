@@ -38,7 +38,8 @@ Lookup look_up(const std::string& user, Purpose purpose) {
   if (!account) return {.fault = "there is no user " + in_quotes(user) + " on this system"};
   if (const auto error = purpose == Purpose::check ? std::error_code() : try_to_become(*account)) {
     return {.fault = "this process cannot become the user " + in_quotes(user) + ": " + error.message() +
-                     "; run it as root with CAP_SETUID, CAP_SETGID and CAP_KILL, or as that user with no other groups"};
+                     "; run it as root with CAP_SETUID, CAP_SETGID and CAP_KILL, or as that user with no "
+                     "other groups"};
   }
   return {.account = std::make_shared<const Account>(std::move(*account))};
 }
@@ -89,7 +90,8 @@ Table load(const Source& source, Purpose purpose) {
   } else {
     warn_of_user_fields(table);
   }
-  if (table.jobs.empty() && !table.has_errors()) table.diagnostics.push_back({Severity::warning, 0, "it has no jobs"});
+  if (table.jobs.empty() && !table.has_errors())
+    table.diagnostics.push_back({Severity::warning, 0, "it has no jobs"});
   table.sort_diagnostics();
   return table;
 }

@@ -148,7 +148,8 @@ TimeFields take_time_fields(std::string_view& line, const std::string& zone, boo
 bool looks_like_job(std::string_view text) {
   const std::string_view first = take_word(text);
   if (first.starts_with('@')) {
-    return equals_in_any_case(first, "@reboot") || equals_in_any_case(first, "@every") || is_valid(std::string(first));
+    return equals_in_any_case(first, "@reboot") || equals_in_any_case(first, "@every") ||
+           is_valid(std::string(first));
   }
   if (!is_numeric_field(first) || first.starts_with('-') || !is_numeric_field(take_word(text))) return false;
   for (int field = 3; field <= 5; ++field) take_word(text);

@@ -28,8 +28,10 @@ void fill_as_a_program_would(const std::string& store) {
   horolog::Sim sim;
   sim.advance(90min - 2s);
   horolog::durable::Jobs jobs(sim, horolog::durable::Store(store));
-  jobs.handle("mail", [](horolog::durable::Run&) { throw std::runtime_error("no\x1b[0m route"); }, {.backoff = {.attempts = 1}});
-  jobs.cron("compact", horolog::cron::Schedule::parse("CRON_TZ=Europe/Rome 30 2 * * *"), [](horolog::durable::Run&) {});
+  jobs.handle("mail", [](horolog::durable::Run&) { throw std::runtime_error("no\x1b[0m route"); },
+              {.backoff = {.attempts = 1}});
+  jobs.cron("compact", horolog::cron::Schedule::parse("CRON_TZ=Europe/Rome 30 2 * * *"),
+            [](horolog::durable::Run&) {});
   jobs.after("mail", "zo\u00EB", 1s);
   jobs.after("mail", "joe", 48h + 2s);
   jobs.start();
@@ -46,7 +48,8 @@ TEST_CASE("jobs lists a program's timers and schedules and their history") {
         "NAME     KEY  STATE    NEXT                  SCHEDULE    ZONE         ATTEMPTS  ERROR\n"
         "compact  -    waiting  2000-01-02T01:30:00Z  30 2 * * *  Europe/Rome  -         -\n"
         "mail     joe  waiting  2000-01-03T01:30:00Z  -           -            -         -\n"
-        "mail     zo\u00EB  failed   -                     -           -            1         no\\x1b[0m route\n");
+        "mail     zo\u00EB  failed   -                     -           -            1         no\\x1b[0m "
+        "route\n");
   CHECK(jobs_in(store, {}).out == jobs_in(store, {"list"}).out);
   CHECK(jobs_in(store, {"history", "compact"}).out ==
         "NAME     DUE                   STARTED                   TOOK  OUTCOME  ATTEMPT\n"
@@ -66,7 +69,9 @@ TEST_CASE("jobs changes a program's timers and says why when it cannot") {
   const Folder folder;
   const std::string store = folder / "jobs.db";
   fill_as_a_program_would(store);
-  const auto state_of = [&](const char* key) { return Json::parse(jobs_in(store, {"list", "mail", key, "--json"}).out).at(0)["state"]; };
+  const auto state_of = [&](const char* key) {
+    return Json::parse(jobs_in(store, {"list", "mail", key, "--json"}).out).at(0)["state"];
+  };
 
   CHECK(jobs_in(store, {"pause", "mail", "joe"}).out == "\"mail\" \"joe\" is paused\n");
   CHECK(state_of("joe") == "paused");
@@ -86,7 +91,9 @@ TEST_CASE("jobs steers the jobs of a live runner") {
   folder.write("crontab", "0 0 0 1 1 * 2199 test -e fixed # name: rare\n@every 100ms true # name: often\n");
   LiveRunner runner(folder, {{"--store", store}});
   runner.await("loaded");
-  const auto listed = [&](const char* name) { return Json::parse(jobs_in(store, {"list", name, "--json"}).out).at(0); };
+  const auto listed = [&](const char* name) {
+    return Json::parse(jobs_in(store, {"list", name, "--json"}).out).at(0);
+  };
 
   CHECK(jobs_in(store, {"pause", "often"}).status == 0);
   eventually("the pause", [&] { return listed("often")["state"] == "paused"; });
