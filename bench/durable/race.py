@@ -119,10 +119,11 @@ def compare_with_a_million(server: Server, ours: Contender) -> None:
     urls = [server.url(database) for database in databases.values()]
     late = [[lateness(ours, url) for url in urls] for _ in range(3)]
     rates = [[rate(ours, url) for url in urls] for _ in range(3)]
-    for index, (waiting, database) in enumerate(databases.items()):
+    for index, waiting in enumerate(databases):
         print(f"  {waiting:<28,}{statistics.median(turn[index].median for turn in late):10.2f}"
               f"{statistics.median(turn[index] for turn in rates):10,.0f}"
               f"{max(turn[index].megabytes for turn in late):10.1f}", flush=True)
+    for database in databases.values():
         server.drop(database)
 
 

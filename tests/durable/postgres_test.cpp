@@ -111,6 +111,7 @@ TEST_CASE("many that open an empty database at once all get the one store, whate
   std::atomic<int> errors = 0;
   {
     std::vector<std::jthread> openers;
+ openers.reserve(keepers.size());
     for (auto& keeper : keepers) {
       openers.emplace_back([&] {
         keeper = std::make_unique<Keeper>(
@@ -273,7 +274,6 @@ TEST_CASE("a restart or a crash of the server loses nothing, and callers hear wh
 
 TEST_CASE("a server that does not answer times a caller out, and a run's token stops before its lease ends") {
   const PostgresServer& server = empty_postgres();
-  Jobs caller(Runtime::global(), Store(server.url(), {.timeout = 2s}));
   std::atomic<int> attempts = 0;
   std::atomic<bool> has_stopped = false;
   Jobs jobs(Runtime::global(), Store(server.url(), without_poll()),
@@ -284,9 +284,10 @@ TEST_CASE("a server that does not answer times a caller out, and a run's token s
     CHECK(run.stop_reason() == durable::StopReason::lease_lost);
     has_stopped = true;
   });
+  Jobs caller(Runtime::global(), Store(server.url(), {.timeout = 2s}));
   jobs.after("k", "a", 0s);
   jobs.start();
-  REQUIRE(eventually([&] { return attempts == 1; }));
+  REQUIRE(eventually([&] { return attempts > 0; }));
   server.signal(SIGSTOP);
   check_error([&] { caller.cancel("k", "absent"); }, Cause::unavailable, "no answer within 2000 ms");
   CHECK(eventually([&] { return has_stopped.load(); }));

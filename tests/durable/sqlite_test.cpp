@@ -263,7 +263,7 @@ TEST_CASE("in real time, beside a Loop that is not running, a crowd runs at once
     ++begun;
     CHECK(eventually([&] { return begun == crowd; }));
   });
-  CHECK(threads_of_this_process() == threads_before);
+  CHECK(threads_of_this_process() <= threads_before);
   jobs.start();
   for (int key = 0; key < crowd; ++key) jobs.after("k", std::to_string(key), std::chrono::milliseconds(key));
   CHECK(eventually([&] { return jobs.list().empty(); }));

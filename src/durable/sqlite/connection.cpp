@@ -52,6 +52,7 @@ Cause cause_of(int code, const std::error_code& system) {
     case SQLITE_NOTADB: return Cause::foreign;
     case SQLITE_CANTOPEN: return Cause::bad_location;
     case SQLITE_BUSY:
+    case SQLITE_PROTOCOL:  // a race for the locks of the write-ahead log
     case SQLITE_LOCKED: return Cause::unavailable;
     default: return Cause::other;
   }

@@ -28,6 +28,8 @@ void wait_until_ready(Process& server, const std::string& url, const std::string
   }
 }
 
+std::string program(const char* name) { return std::filesystem::path(HOROLOG_POSTGRES_PROGRAMS) / name; }
+
 std::string url_of(const TemporaryFolder& folder, const std::string& database) {
   return "postgresql://horolog@/" + database + "?port=5432&host=" + folder.path().string();
 }
@@ -48,7 +50,7 @@ std::string PostgresClient::run(const std::string& sql) const {
 }
 
 PostgresServer::PostgresServer(std::vector<std::string> settings) : settings_(std::move(settings)) {
-  Process initdb({HOROLOG_POSTGRES_PROGRAMS "/initdb", "--pgdata", folder_ / "data", "--username=horolog",
+  Process initdb({program("initdb"), "--pgdata", folder_ / "data", "--username=horolog",
                   "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"},
                  {.log = folder_ / "log", .as_nobody = true});
   if (initdb.wait() != 0) fail_with_log("initdb failed", folder_ / "log");
@@ -59,7 +61,7 @@ std::string PostgresServer::url(const std::string& database) const { return url_
 
 // Its shared memory is in files of the folder, so that a crash leaves none behind.
 void PostgresServer::start() {
-  std::vector<std::string> command{HOROLOG_POSTGRES_PROGRAMS "/postgres",
+  std::vector<std::string> command{program("postgres"),
                                    "-D",
                                    folder_ / "data",
                                    "-k",
