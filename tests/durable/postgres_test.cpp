@@ -111,7 +111,7 @@ TEST_CASE("many that open an empty database at once all get the one store, whate
   std::atomic<int> errors = 0;
   {
     std::vector<std::jthread> openers;
- openers.reserve(keepers.size());
+    openers.reserve(keepers.size());
     for (auto& keeper : keepers) {
       openers.emplace_back([&] {
         keeper = std::make_unique<Keeper>(

@@ -1,10 +1,8 @@
 // Keeps timers and schedules in a Store and, once started, runs those for which it has handlers.
 // Timing:   never early, by the store's clock: PostgreSQL's own, or for SQLite the scheduler's. It sleeps
-// until
-//           the earliest due time; on ":memory:" nothing else wakes it.
+//           until the earliest due time; on ":memory:" nothing else wakes it.
 // Threads:  thread-safe, also on a Loop, which need not be running. Handlers and SQL run on horolog::Threads
-// of
-//           its own, which take turns on a Sim, and inherit the signal mask of the caller of start().
+//           of its own, which take turns on a Sim, and inherit the signal mask of the caller of start().
 // Errors:   as for Timers. A started Jobs outlasts its store's failures: see JobsOptions::on_error.
 // Lifetime: the destructor drains, so declare it after what its handlers use. A Sim must outlive it.
 //

@@ -1,7 +1,6 @@
 // One attempt at a timer, or at an occurrence of a schedule: what a handler is given.
 // Outcome:  a return is done, and a throw is a failed attempt. A handler that has asked for token() and
-// returns
-//           after it has stopped is taken to have given up, so its work is not lost.
+//           returns after it has stopped is taken to have given up, so its work is not lost.
 // Threads:  thread-safe. Stop callbacks run on a thread that other runs need, so they must be brief.
 // Lifetime: it and its views last until the handler returns.
 #pragma once

@@ -50,8 +50,8 @@ std::string PostgresClient::run(const std::string& sql) const {
 }
 
 PostgresServer::PostgresServer(std::vector<std::string> settings) : settings_(std::move(settings)) {
-  Process initdb({program("initdb"), "--pgdata", folder_ / "data", "--username=horolog",
-                  "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"},
+  Process initdb({program("initdb"), "--pgdata", folder_ / "data", "--username=horolog", "--auth=trust",
+                  "--encoding=UTF8", "--locale=C", "--no-sync"},
                  {.log = folder_ / "log", .as_nobody = true});
   if (initdb.wait() != 0) fail_with_log("initdb failed", folder_ / "log");
   start();
