@@ -69,6 +69,20 @@ Micros Agenda::next_overlap() const noexcept {
 
 void Agenda::on_ended(const std::shared_ptr<Claim>& claim) {
   if (claim->job.is_schedule()) std::erase(skipping_, claim);
+  if (claim->before && !claim->outcome) unbegun_.push_back(claim);
+}
+
+void Agenda::put_back_unbegun() {
+  for (; !unbegun_.empty(); unbegun_.pop_back()) {
+    const Claim& claim = *unbegun_.back();
+    const Statement undo{
+        "update horolog.jobs set fence = null, lease = null, due = null, attempt = 0, missed = 0, "
+        "  next_due = $4, version = version + 1 "
+        "where kind = $1 and key = '' and fence = $2 and version = $3",
+        {claim.job.kind, claim.job.fence, claim.before->version, claim.before->next_due}};
+    core_.backend->write(core_.clock, {undo});
+    core_.backend->hint(claim.job.kind);
+  }
 }
 
 std::size_t Agenda::write_to(Request& request, std::size_t free) {
@@ -109,6 +123,7 @@ Claims Agenda::on_reply(const Reply& reply) {
       tell(core_.options.on_skip,
            Skipped{job.kind, *skip, wall_time_of(passed.first), wall_time_of(passed.last), passed.count});
     } else {
+      if (!job.due) claim->before = Claim::Before{passed.first, job.version};
       job.due = passed.last;
       job.missed = passed.count - 1;
       job.fence = answer;

@@ -24,6 +24,10 @@ class Agenda {
   [[nodiscard]] Micros next_overlap() const noexcept;
   void on_ended(const std::shared_ptr<Claim>& claim);
 
+  // Undoes the takes whose runs did not begin, so that the occurrences count as missed, and merge with later
+  // ones. Where the row has changed since, the run is handed back as it is. Throws durable::Error.
+  void put_back_unbegun();
+
   [[nodiscard]] bool has_takes() const noexcept { return !entries_.empty(); }
   [[nodiscard]] Nanos read_again_at() const noexcept { return read_again_at_; }
 
@@ -41,7 +45,8 @@ class Agenda {
 
   Core& core_;
   std::vector<Entry> entries_;
-  Claims skipping_;                      // running, with Overlap::skip
+  Claims skipping_;  // running, with Overlap::skip
+  Claims unbegun_;
   std::vector<std::string> locked_;      // in the last exchange
   std::vector<std::string> unreadable_;  // until read_again_at_
   Nanos read_again_at_ = never;

@@ -29,6 +29,13 @@ struct Claim {
   const std::shared_ptr<const Handling> handling;  // null if it was forgotten while it was being claimed
   Nanos claimed_at = 0;
 
+  // For the first claim of a schedule's occurrences: what would undo it.
+  struct Before {
+    Micros next_due = 0;
+    std::int64_t version = 0;  // that the claim left
+  };
+  std::optional<Before> before;
+
   // It counts from before the claim or the renewal was sent, so the store's lease ends no earlier.
   std::atomic<Nanos> lease_end{long_ago};
   std::stop_source stop_source;

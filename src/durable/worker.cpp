@@ -121,6 +121,7 @@ void Worker::try_exchange(Capacity capacity) {
 }
 
 void Worker::exchange(Capacity capacity) {
+  agenda_.put_back_unbegun();
   const Nanos sent_at = steady_now(core_.clock);
   const std::shared_ptr<const Repertoire> repertoire = agenda_.repertoire();
   Request request;

@@ -218,6 +218,25 @@ ON_BOTH_STORES("with Overlap::skip a wait for a retry counts as the run, and dow
   CHECK(skipped_in_all == 2);
 }
 
+ON_BOTH_STORES(
+    "a run that is claimed as a drain begins is put back, and merges with what is missed afterwards") {
+  // The hook holds the worker up between the claim and the run.
+  Jobs jobs = rig.jobs({.on_skip = [&](const Skipped&) { sleep_for(rig.sim, 1s); }});
+  jobs.cron("s", every_ten_seconds(), rig.noting(), {.overlap = Overlap::skip});
+  jobs.cron("too late", in_utc("1 0 * * * *"), rig.noting(), {.grace = 1s});
+  rig.jump(25s);
+  jobs.start();
+  rig.advance(0s);
+  CHECK(jobs.list().at(0).state == State::running);
+  CHECK(rig.drain(jobs, 5s));
+  rig.jump(29s);
+  jobs.start();
+  rig.advance(1s);
+  CHECK(rig.take_log() == "s@55+4");
+  CHECK(outcomes(jobs, {.kind = "s"}) == "done");
+  CHECK(jobs.history().at(0).due == rig.at(50s));
+}
+
 ON_BOTH_STORES("occurrences past the grace period are skipped and reported") {
   std::vector<Skipped> skips;
   Jobs jobs = rig.jobs({.on_skip = [&](const Skipped& skipped) { skips.push_back(skipped); }});

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <filesystem>
+#include <thread>
 
 #include "durable/sqlite/format.hpp"
 #include "durable/sqlite/look.hpp"
@@ -37,6 +38,32 @@ class FairMutex {
   std::uint64_t served_ = 0;  // guarded by mutex_
 };
 
+// Waits for another connection's lock. SQLite's own handler soon tries only ten times a second, and a process
+// that writes without pause then keeps it out for long enough to cost a lease.
+class BusyHandler {
+ public:
+  explicit BusyHandler(Duration timeout) noexcept : timeout_(timeout) {}
+
+  void serve(sqlite3* handle) noexcept {
+    sqlite3_busy_handler(
+        handle,
+        [](void* self, int tries) { return static_cast<BusyHandler*>(self)->wait(tries == 0) ? 1 : 0; },
+        this);
+  }
+
+ private:
+  bool wait(bool is_first) noexcept {
+    const auto now = std::chrono::steady_clock::now();
+    if (is_first) since_ = now;
+    if (now - since_ >= timeout_.get()) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    return true;
+  }
+
+  const Duration timeout_;
+  std::chrono::steady_clock::time_point since_;
+};
+
 using Handle = std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)>;
 
 Backend::Traits traits_of(const std::string& path) {
@@ -63,7 +90,6 @@ Handle open_file(const std::string& path, const Backend::Traits& traits, const S
     throw store_error(Cause::read_only, traits.name, "the file cannot be created in that folder");
   }
   if (result != SQLITE_OK) throw Connection(opened, traits.name).error();
-  sqlite3_busy_timeout(opened, ceil_milliseconds(options.timeout.nanos()));
   return handle;
 }
 
@@ -75,8 +101,10 @@ class SqliteBackend final : public Backend {
  public:
   SqliteBackend(const std::string& path, const StoreOptions& options)
       : Backend(traits_of(path)),
+        busy_handler_(options.timeout),
         handle_(open_file(path, traits, options)),
         connection_(handle_.get(), traits.name) {
+    busy_handler_.serve(handle_.get());
     prepare_format(connection_, options);
     identity_ = checked_identity(connection_);
   }
@@ -161,6 +189,7 @@ class SqliteBackend final : public Backend {
     return changed;
   }
 
+  BusyHandler busy_handler_;  // guarded by mutex_
   const Handle handle_;
   std::int64_t identity_ = 0;
   FairMutex mutex_;

@@ -40,17 +40,33 @@ class Producer {
     }
   }
 
+  // The store can still be held up after the last timer, as SQLite is by a worker that has frozen in a write.
+  void only_watch(const std::stop_token& stop) {
+    while (horolog::sleep_for(10ms, stop)) timed([&] { jobs_.cancel("plain", "absent"); });
+  }
+
   std::map<std::string, Asked> timers;
   std::vector<Fault> stalls;  // of the store
 
  private:
+  template <class Call>
+  void timed(const Call& call) {
+    const Micros before = now();
+    try {
+      call();
+    } catch (const durable::Error& error) {
+      if (error.cause() != durable::Cause::unavailable) throw;
+    }
+    if (now() - before >= lease / 4) stalls.push_back({0, before, now()});
+  }
+
   void set_one(Micros due, std::uint64_t milliseconds) {
     const std::string key = std::to_string(timers.size());
     const bool is_once = milliseconds != 0 && random_() % 10 == 0;
     const char* const kind = is_once ? "once" : "plain";
     Asked& asked = timers[key] = {due, Promise::unknown};
     const Micros before = now();
-    try {
+    timed([&] {
       jobs_.at(kind, key, horolog::WallTime(microseconds(due)), std::to_string(milliseconds));
       if (random_() % 20 != 0) {
         asked.promise = is_once ? Promise::at_most_once : Promise::at_least_once;
@@ -58,10 +74,7 @@ class Producer {
         // A run that had lost its lease, and was waiting to be repeated, can be cancelled too.
         asked.promise = now() - before < lease / 2 ? Promise::never : Promise::unknown;
       }
-    } catch (const durable::Error& error) {
-      if (error.cause() != durable::Cause::unavailable) throw;
-    }
-    if (now() - before >= lease / 4) stalls.push_back({0, before, now()});
+    });
   }
 
   durable::Jobs& jobs_;
@@ -200,7 +213,10 @@ int run(bool on_postgres, int seconds, std::uint64_t seed) {
     const std::jthread producing([&](const std::stop_token& stop) { producer.run(stop); });
     cluster.disturb_until(now() + Micros{seconds} * 1'000'000);
   }
-  wait_for_the_timers(jobs, cluster);
+  {
+    const std::jthread watching([&](const std::stop_token& stop) { producer.only_watch(stop); });
+    wait_for_the_timers(jobs, cluster);
+  }
   cluster.stop_workers();
 
   Evidence evidence{std::move(producer.timers), {}, jobs.history({.limit = SIZE_MAX}), cluster.faults};
