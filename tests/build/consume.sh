@@ -62,7 +62,7 @@ case $route in
     consume_install_of "$work/build"
     nm -DC --defined-only "$work/build/libhorolog.so" >"$work/exported"
     grep -q ' horolog::Loop::run()' "$work/exported"
-    if grep -vE '^[0-9a-f]+ . ([a-z ]+ for )?horolog::' "$work/exported"; then exit 1; fi
+    if grep -vE '^[0-9a-f]+ . ([a-z ]+ for )?horolog(::|_)' "$work/exported"; then exit 1; fi
     if grep -E ' horolog::(os::|detail::(Engine|Shard|LoopDriver)::)' "$work/exported"; then exit 1; fi
     if readelf -d "$work/build/libhorolog.so" | grep -E 'sqlite|libpq'; then exit 1; fi
     ldd "$work/consumer-build/consumer" | grep "prefix/.*libhorolog"

@@ -45,7 +45,7 @@ TEST_CASE("null is refused by name") {
 TEST_CASE("a number that is none of the constants is refused, and leaves no handle") {
   const Rig rig(Kind::loop);
   const horolog_host host{};
-  for (const int wrong : {-1, 10}) {
+  for (const int wrong : {-1, 11}) {
     horolog_ticker ticker;
     horolog_loop* loop = rig.loop;
     horolog_loop_options options{wrong, HOROLOG_CLOCK_MONOTONIC, 0};
