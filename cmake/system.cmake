@@ -11,6 +11,13 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT HOROLOG_PLAIN_POSIX)
   set(horolog_system linux)
 endif()
 
+# Bug 106183 of that library loses wake-ups. The cure changes a layout, so only the whole program can take it.
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13
+   AND NOT CMAKE_CXX_FLAGS MATCHES _GLIBCXX_USE_POSIX_SEMAPHORE)
+  message(FATAL_ERROR "horolog: with MinGW's GCC 12, destroying a std::stop_callback can hang. "
+                      "Use GCC 13, or add -D_GLIBCXX_USE_POSIX_SEMAPHORE to CMAKE_CXX_FLAGS for the whole program.")
+endif()
+
 # Inline code depends on these two, so the library's users get them too.
 set(horolog_definitions "")
 foreach(option HOROLOG_PLAIN_POSIX HOROLOG_STANDARD_CXX)

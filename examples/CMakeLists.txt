@@ -47,8 +47,10 @@ if(TARGET horolog-durable AND SQLite3_FOUND)
   horolog_add_program(example-month-of-redeploys SOURCES durable/month_of_redeploys.cpp LIBRARIES nightly-replica)
   add_test(NAME "example: month_of_redeploys" COMMAND example-month-of-redeploys)
 
-  target_link_libraries(example-tour PRIVATE horolog::durable)
-  target_compile_definitions(example-tour PRIVATE HOROLOG_HAS_DURABLE)
+  if(TARGET example-tour)
+    target_link_libraries(example-tour PRIVATE horolog::durable)
+    target_compile_definitions(example-tour PRIVATE HOROLOG_HAS_DURABLE)
+  endif()
 endif()
 
 horolog_add_example(coroutine)

@@ -15,6 +15,9 @@ target_compile_definitions(test-support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 target_compile_options(test-support PUBLIC $<$<CONFIG:Release>:-Og>)
 # At that level GCC 12 takes std::stop_source's own constructor for a read of uninitialised memory.
 target_compile_options(test-support PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_link_options(test-support INTERFACE LINKER:--wrap=__cxa_thread_atexit)  # see process_elsewhere.cpp
+endif()
 horolog_set_warnings(test-support)
 
 # For support/allocations.hpp.

@@ -13,3 +13,9 @@ bool under_address_sanitizer() noexcept { return false; }
 bool under_emulator() noexcept { return false; }
 
 }  // namespace horolog::test
+
+// MinGW frees a thread's thread_local objects before it destroys them (GCC's bug 83562), and doctest has
+// some. So there the linker sends their registration here, and they are never destroyed.
+extern "C" int __wrap___cxa_thread_atexit(void (* /*destroy*/)(void*), void* /*object*/, void* /*module*/) {
+  return 0;
+}
