@@ -1,4 +1,5 @@
-target_sources(horolog PRIVATE loop.cpp runtime.cpp scheduler.cpp sim.cpp status.cpp timers.cpp)
+target_sources(horolog PRIVATE global.cpp loop.cpp runtime.cpp scheduler.cpp sim.cpp status.cpp timers.cpp)
+set_source_files_properties(global.cpp TARGET_DIRECTORY horolog PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The same libraries for those who use only <horolog/horolog.h>. These targets do not raise a consumer to
 # C++20, and they bring the C++ runtime to a project that has not enabled C++.

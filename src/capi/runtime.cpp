@@ -1,18 +1,18 @@
-#include <atomic>
 #include <exception>
 #include <memory>
 
 #include <horolog/runtime.hpp>
 
 #include "capi/convert.hpp"
+#include "capi/global.hpp"
 
 namespace capi = horolog::capi;
 
 namespace horolog::capi {
-namespace {
 
-// Null until C has asked for it. To compare with Runtime::global() instead would make that runtime.
 constinit std::atomic<horolog_runtime*> global_handle{nullptr};
+
+namespace {
 
 horolog_runtime* runtime_handle_of(Runtime* runtime) noexcept {
   return reinterpret_cast<horolog_runtime*>(runtime);
@@ -47,11 +47,6 @@ horolog_status horolog_runtime_create(const horolog_runtime_options* options,
     auto made = std::make_unique<horolog::Runtime>(capi::runtime_options_of(capi::or_defaults(options)));
     return capi::runtime_handle_of(made.release());
   });
-}
-
-horolog_status horolog_runtime_global(horolog_runtime** runtime) noexcept {
-  return capi::create(
-      runtime, [] { return capi::global_handle = capi::runtime_handle_of(&horolog::Runtime::global()); });
 }
 
 void horolog_runtime_destroy(horolog_runtime* runtime) noexcept {

@@ -16,7 +16,7 @@ JobsOptions checked(JobsOptions options) {
 }
 
 // A lease runs on while the machine is suspended. Other systems have no such clock, or count that anyway.
-#ifdef __linux__
+#ifdef HOROLOG_LINUX
 constexpr ClockId lease_clock = ClockId::boottime;
 #else
 constexpr ClockId lease_clock = ClockId::monotonic;
