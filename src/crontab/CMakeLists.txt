@@ -6,7 +6,7 @@ if(WIN32)
   target_sources(horolog-crontab PRIVATE windows/accounts.cpp)
 else()
   target_sources(horolog-crontab PRIVATE
-    posix/accounts.cpp posix/children.cpp posix/identity.cpp posix/output_pipes.cpp posix/pipe.cpp posix/serve.cpp
+    posix/accounts.cpp posix/children.cpp posix/identity.cpp posix/loop_watch.cpp posix/output_pipes.cpp posix/pipe.cpp posix/serve.cpp
     posix/signal_thread.cpp posix/spawn.cpp posix/warden.cpp)
   if(horolog_system STREQUAL posix)
     target_sources(horolog-crontab PRIVATE posix/platform.cpp)

@@ -14,13 +14,13 @@ void OutputPipes::add(RunId run, Descriptor reader, std::function<void(std::stri
   sources_.push_front({run, std::move(reader), std::move(on_lines)});
 }
 
-void OutputPipes::wait(int other, const std::function<bool()>& has_room) {
+void OutputPipes::wait(int other, int timeout_ms, const std::function<bool()>& has_room) {
   constexpr std::size_t turn_size = std::size_t{8} << 10U;
   std::vector<pollfd> watched{{other, POLLIN, 0}};
   if (has_room()) {
     for (const Source& source : sources_) watched.push_back({source.reader.get(), POLLIN, 0});
   }
-  if (::poll(watched.data(), static_cast<nfds_t>(watched.size()), -1) < 0 && errno != EINTR)
+  if (::poll(watched.data(), static_cast<nfds_t>(watched.size()), timeout_ms) < 0 && errno != EINTR)
     checked(-1, "poll");
 
   auto next = sources_.begin();

@@ -16,8 +16,9 @@ class OutputPipes {
   // The descriptor must not block. It is read until its end, which may come long after the run's.
   void add(RunId run, Descriptor reader, std::function<void(std::string lines)> on_lines);
 
-  // Blocks until `other` or a pipe is readable, and reads the pipes for as long as `has_room` allows.
-  void wait(int other, const std::function<bool()>& has_room);
+  // Blocks until `other` or a pipe is readable or the timeout is over, and reads the pipes for as long as
+  // `has_room` allows.
+  void wait(int other, int timeout_ms, const std::function<bool()>& has_room);
 
   // Passes on all that the run has written so far, an unfinished line too.
   void drain(RunId run);

@@ -11,6 +11,7 @@
 
 #include "crontab/log_writer.hpp"
 #include "crontab/posix/children.hpp"
+#include "crontab/posix/loop_watch.hpp"
 #include "crontab/posix/signal_thread.hpp"
 
 extern char** environ;
@@ -66,7 +67,7 @@ void serve(const RunnerOptions& options, LogFormat format, Table table) {
   Children children;  // it forks, which is cheapest and safest while there is one thread
 
   Loop loop;
-  const int loop_descriptor = loop.fd();
+  LoopWatch watch(loop);
   LogWriter log(
       format, [](std::string_view text) { write_all(STDOUT_FILENO, text); }, [&] { loop.post([] {}); });
   Runner runner(loop, children, log, options, own_environment());
@@ -76,8 +77,8 @@ void serve(const RunnerOptions& options, LogFormat format, Table table) {
     children.reap();  // a shell that started us with exec may have left some
     runner.start(std::move(table));
     while (!runner.has_stopped()) {
-      children.pipes().wait(loop_descriptor, [&] { return log.has_room(); });
-      loop.poll();
+      children.pipes().wait(watch.descriptor(), watch.timeout_ms(), [&] { return log.has_room(); });
+      watch.serve();
       children.notice_empty_groups();
     }
   } catch (const std::exception& error) {
