@@ -40,7 +40,7 @@ class HOROLOG_EXPORT TimeSource : Source {
 
   ~TimeSource() { dismiss_visitors(); }
 
-  class Receive : public Case {
+  class HOROLOG_EXPORT Receive : public Case {
    public:
     // A timer that the case has to itself needs no lock.
     explicit Receive(TimeSource& timer, bool is_shared = true) noexcept : timer_(timer) {
