@@ -332,7 +332,11 @@ TEST_CASE("a select with after() in a loop allocates nothing and leaves nothing 
 
 TEST_CASE("every message is delivered once among selecting producers and consumers") {
   constexpr int producers = 3;
+#ifdef _WIN32
+  constexpr int each = 150;  // under Wine each wait is several calls to a server
+#else
   constexpr int each = 1500;
+#endif
   Channel<int> rendezvous;
   Channel<int> buffered(4);
   std::vector<std::atomic<int>> deliveries(std::size_t{producers} * each);

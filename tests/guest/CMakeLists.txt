@@ -20,7 +20,12 @@ horolog_add_program(test-static-lifetime SOURCES static_lifetime.cpp)
 horolog_add_guest_test("the global runtime works in static construction and destruction" test-static-lifetime)
 
 horolog_add_program(test-exit SOURCES exit.cpp)
-set(scenarios exit-elsewhere exit-in-callback blocked-callback)
+set(scenarios exit-in-callback blocked-callback)
+if(WIN32 AND BUILD_SHARED_LIBS)  # a DLL hears of the exit only after the program's static objects have gone
+  horolog_skip_tests("guest: free timeouts end before the static objects that are made before them")
+else()
+  list(APPEND scenarios exit-elsewhere)
+endif()
 if(MINGW OR ZIG_TARGET MATCHES "musl|windows")  # there exit() destroys thread_local objects too late
   horolog_skip_tests("guest: free timeouts end before the static objects that are made after them")
 else()
