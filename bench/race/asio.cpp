@@ -46,7 +46,7 @@ struct Loop : Asio<1, AsioTimer> {
     context.run_one();
     bool caught_up = false;
     asio::post(context, [&] { caught_up = true; });
-    while (!caught_up) context.run_one();
+    while (!caught_up) context.run_one();  // NOLINT(bugprone-infinite-loop): the handler sets it
   }
 };
 

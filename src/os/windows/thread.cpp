@@ -37,7 +37,7 @@ void Thread::start(const std::string& /*name*/, const Scheduling& /*scheduling*/
   auto launch = std::make_unique<Body>(std::move(body));
   const std::uintptr_t handle = ::_beginthreadex(nullptr, 0, run_thread, launch.get(), 0, nullptr);
   if (handle == 0) throw_system_error(errno, "cannot start a thread");
-  static_cast<void>(launch.release());
+  [[maybe_unused]] const Body* const owned_by_the_thread = launch.release();
   handle_ = handle;
 }
 

@@ -14,7 +14,9 @@ std::unique_ptr<Backend> make_backend(Wake wake, ClockId clock) {
   if (wake != Wake::automatic && wake != all_mechanisms[0]) {
     os::throw_system_error(ENOTSUP, std::string("this system has no Wake::") + name_of(wake));
   }
-  if (clock != ClockId::monotonic && !(clock == ClockId::boottime && os::monotonic_counts_suspend)) {
+  const bool is_served =
+      clock == ClockId::monotonic || (clock == ClockId::boottime && os::monotonic_counts_suspend);
+  if (!is_served) {
     os::throw_system_error(ENOTSUP, std::string("this system cannot follow ClockId::") + name_of(clock));
   }
   return make_native_backend();
