@@ -10,7 +10,7 @@ elseif(ZIG_TARGET MATCHES windows)
   set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 elseif(ZIG_TARGET MATCHES macos)
   set(CMAKE_SYSTEM_NAME Darwin)
-  set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")  # CMake insists on one, but a static build never runs it
+  set(CMAKE_INSTALL_NAME_TOOL /bin/false CACHE FILEPATH "")  # CMake insists on one, but a static build never runs it
 else()
   set(CMAKE_SYSTEM_NAME FreeBSD)
 endif()
