@@ -22,7 +22,8 @@ Server::Server(horolog::Duration idle_timeout, std::uint16_t port)
   checked(::setsockopt(listener_.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes), "setsockopt");
   const sockaddr_in address = loopback(port);
   checked(::bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
-  checked(::listen(listener_.get(), SOMAXCONN), "listen");
+  constexpr int backlog = 4096;  // musl's SOMAXCONN is 128, and a client that is turned away waits a second
+  checked(::listen(listener_.get(), backlog), "listen");
   watch(EPOLL_CTL_ADD, listener_.get(), EPOLLIN);
   watch(EPOLL_CTL_ADD, loop_.fd(), EPOLLIN);
 }
