@@ -10,6 +10,8 @@
 
 #include <horolog/detail/no_fork.hpp>
 
+#include "cron/system_zone.hpp"
+
 namespace horolog::cron {
 namespace {
 
@@ -40,15 +42,21 @@ bool is_name_of_utc(std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
+// Abseil refuses a path with "..", and takes one for whole only if it begins with a slash. On Windows, //./
+// may stand before a drive letter.
+std::string whole_path(const fs::path& file, std::error_code& error) {
+  const std::string path = fs::canonical(file, error).generic_string();
+  return path.starts_with('/') ? path : "//./" + path;
+}
+
 // Abseil remembers for good each name that it is asked for, so it is asked only for files that exist. It is
 // given the whole path, so that what it remembers of one database is not taken for another.
 std::optional<Zone> read_zone_file(const fs::path& file) {
   const horolog::detail::NoFork abseil_takes_locks;
   std::error_code error;
   absl::TimeZone zone;
-  if (fs::is_regular_file(file, error) && absl::LoadTimeZone(fs::absolute(file, error).native(), &zone)) {
+  if (fs::is_regular_file(file, error) && absl::LoadTimeZone(whole_path(file, error), &zone))
     return Zone(zone);
-  }
   return std::nullopt;
 }
 
@@ -57,29 +65,11 @@ std::optional<Zone> find_zone(std::string_view name) {
   return stays_in_database(name) ? read_zone_file(database() / name) : std::nullopt;
 }
 
-// An image from which the database was removed may keep its link to UTC's file.
-Zone load_zone_by_path(const fs::path& file) {
-  if (const auto zone = read_zone_file(file)) return *zone;
-  std::error_code error;
-  if (!fs::exists(file, error)) {
-    const fs::path target = fs::is_symlink(file, error) ? fs::read_symlink(file, error) : file;
-    if (is_name_of_utc(target.filename().native())) return Zone(PosixRule());
-  }
-  throw ParseError(Field::zone, 0, quote(file.native()) + " cannot be read as a zone; " + valid_zones);
-}
-
-Zone load_system_zone() {
-  const fs::path file = "/etc/localtime";
-  // A system that has chosen no zone, as many containers have not, keeps UTC.
-  std::error_code error;
-  return fs::exists(fs::symlink_status(file, error)) ? load_zone_by_path(file) : Zone(PosixRule());
-}
-
 std::optional<fs::path> entry_ignoring_case(const fs::path& folder, std::string_view name) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
        entry.increment(error)) {
-    if (equal_ignoring_case(entry->path().filename().native(), name)) return entry->path().filename();
+    if (equal_ignoring_case(entry->path().filename().string(), name)) return entry->path().filename();
   }
   return std::nullopt;
 }
@@ -90,17 +80,18 @@ std::optional<std::string> intended_zone(std::string name) {
   if (!stays_in_database(name)) return std::nullopt;
   fs::path spelling;
   for (const fs::path& part : fs::path(name)) {
-    const auto entry = entry_ignoring_case(database() / spelling, part.native());
+    const auto entry = entry_ignoring_case(database() / spelling, part.string());
     if (!entry) return std::nullopt;
     spelling /= *entry;
   }
-  return find_zone(spelling.native()) ? std::optional(spelling.string()) : std::nullopt;
+  return find_zone(spelling.generic_string()) ? std::optional(spelling.generic_string()) : std::nullopt;
 }
 
 std::string advice_for(std::string_view name) {
   std::error_code error;
   if (!fs::is_directory(database(), error)) {
-    return "there is no zone database in " + quote(database().native()) + ", so install tzdata or use UTC";
+    return "there is no zone database in " + quote(database().string()) +
+           ", so install tzdata, name its folder in TZDIR, or use UTC";
   }
   const auto intended = intended_zone(std::string(name.substr(0, 256)));
   return intended ? "letter case and underscores matter, so use " + quote(*intended) : valid_zones;
@@ -112,6 +103,17 @@ Zone load_named_zone(Token name) {
   if (name.empty()) name.refuse(Field::zone, std::string("the name is empty; ") + valid_zones);
   if (const auto zone = find_zone(name.text)) return *zone;
   name.refuse(Field::zone, name.quoted() + " is unknown; " + advice_for(name.text));
+}
+
+// An image from which the database was removed may keep its link to UTC's file.
+Zone load_zone_by_path(const fs::path& file) {
+  if (const auto zone = read_zone_file(file)) return *zone;
+  std::error_code error;
+  if (!fs::exists(file, error)) {
+    const fs::path target = fs::is_symlink(file, error) ? fs::read_symlink(file, error) : file;
+    if (is_name_of_utc(target.filename().string())) return Zone(PosixRule());
+  }
+  throw ParseError(Field::zone, 0, quote(file.string()) + " cannot be read as a zone; " + valid_zones);
 }
 
 Zone load_prefix_zone(Token text) {

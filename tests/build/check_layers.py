@@ -51,7 +51,7 @@ def layer_of(path: Path) -> str:
 
 def fault_of(path: Path, bracket: str, header: str) -> str | None:
     layer = layer_of(path)
-    is_for_one_system = layer in ("os", "wake", "durable", *COMMAND) and bool(SYSTEMS & set(path.parts))
+    is_for_one_system = layer in ("os", "wake", "cron", "durable", *COMMAND) and bool(SYSTEMS & set(path.parts))
     if bracket == '"' and SYSTEMS & set(Path(header).parts) and not (is_for_one_system or layer in COMMAND):
         return "only code for one system may use it"
     if bracket == '"':

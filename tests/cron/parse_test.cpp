@@ -1,11 +1,9 @@
 // What parsing accepts, and what it says about the rest.
 
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 
+#include "cron/surroundings.hpp"
 #include "cron/times.hpp"
 
 using namespace horolog;
@@ -235,9 +233,13 @@ TEST_CASE("a zone prefix overrides the caller's zone") {
 }
 
 TEST_CASE("a misspelt zone is refused with its right spelling") {
-  zone_refused("america/new_york", "use \"America/New_York\"");
+  if (std::filesystem::exists(installed_database() / "america")) {  // as on Windows and macOS
+    CHECK(first_firing("@daily", "america/new_york") == first_firing("@daily", "America/New_York"));
+  } else {
+    zone_refused("america/new_york", "use \"America/New_York\"");
+    zone_refused("utc", "use \"UTC\"");
+  }
   zone_refused("America/New York", "use \"America/New_York\"");
-  zone_refused("utc", "use \"UTC\"");
   for (const char* zone : {"Europe", "Europe/", "+02:00", "leapseconds", " ", "\xff"}) {
     zone_refused(zone, "such as Europe/Berlin");
   }
@@ -246,17 +248,17 @@ TEST_CASE("a misspelt zone is refused with its right spelling") {
 
 TEST_CASE("a zone name stays within the database") {
   namespace fs = std::filesystem;
-  const fs::path root = fs::temp_directory_path() / ("horolog-zones-" + std::to_string(getpid()));
-  const char* const system_database = std::getenv("TZDIR");
-  const fs::path original = system_database != nullptr ? system_database : "/usr/share/zoneinfo";
+  const ScratchFolder folder("zones");
+  const fs::path& root = folder.path;
+  const fs::path original = installed_database();
   fs::create_directories(root / "database/Area");
   fs::copy_file(original / "Asia/Tokyo", root / "database/Inside");
   fs::copy_file(original / "Asia/Tokyo", root / "Outside");
-  fs::create_symlink(root / "Outside", root / "database/localtime");
-  setenv("TZDIR", (root / "database").c_str(), 1);
+  fs::copy_file(root / "Outside", root / "database/localtime");
+  const Setting database("TZDIR", (root / "database").string());
 
   CHECK(first_firing("@daily", "Inside") == "2025-01-01T15:00:00+00:00");
-  const std::string outside = root / "Outside";
+  const std::string outside = (root / "Outside").string();
   for (const std::string& zone : std::initializer_list<std::string>{outside,
                                                                     "file:" + outside,
                                                                     "../Outside",
@@ -270,20 +272,20 @@ TEST_CASE("a zone name stays within the database") {
   fs::remove_all(root);
   zone_refused("Europe/Oslo", "install tzdata");
   CHECK(first_firing("@daily", "UTC") == "2025-01-02T00:00:00+00:00");
-  setenv("TZDIR", original.c_str(), 1);
 }
 
 TEST_CASE("the local zone follows TZ and an unknown one is not UTC") {
   for (const char* tokyo : {"Asia/Tokyo", ":Asia/Tokyo"}) {
-    setenv("TZ", tokyo, 1);
+    const Setting zone("TZ", tokyo);
     CHECK(first_firing("@daily", "") == "2025-01-01T15:00:00+00:00");
   }
   for (const char* utc : {"", "UTC", "UTC0", "Etc/UTC"}) {
-    setenv("TZ", utc, 1);
+    const Setting zone("TZ", utc);
+    if (std::getenv("TZ") == nullptr) continue;  // Windows has no empty variables
     CHECK(first_firing("@daily", "") == "2025-01-02T00:00:00+00:00");
   }
-  setenv("TZ", "asia/tokyo", 1);
-  zone_refused("", "the TZ variable holds \"asia/tokyo\"");
-  unsetenv("TZ");
+  const Setting unknown("TZ", "Asia/Tokio");
+  zone_refused("", "the TZ variable holds \"Asia/Tokio\"");
+  const Setting none("TZ", std::nullopt);
   CHECK(Schedule::parse("@daily").zone().empty());
 }

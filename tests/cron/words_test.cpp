@@ -4,6 +4,7 @@
 
 #include <horolog/cron/schedule.hpp>
 
+#include "cron/surroundings.hpp"
 #include "support/test.hpp"
 
 namespace {
@@ -102,9 +103,8 @@ TEST_CASE("the classic slips draw a warning that says what to write") {
   check_warns("TZ=PST8 0 9 * * *", "America/Los_Angeles");
   check_warns("CRON_TZ=Etc/GMT+5 0 9 * * *", "behind UTC");
 
-  setenv("TZ", "EST", 1);
+  const horolog::test::Setting zone("TZ", "EST");
   CHECK(horolog::cron::Schedule::parse("@daily").warnings().size() == 1);
-  unsetenv("TZ");
 }
 
 TEST_CASE("ordinary schedules draw no warning") {
