@@ -23,6 +23,10 @@ struct Request {
 };
 
 int main() {
+#ifdef _WIN32
+  WSADATA winsock;
+  WSAStartup(MAKEWORD(2, 2), &winsock);  // libevent needs it
+#endif
   const std::unique_ptr<event_base, void (*)(event_base*)> base(event_base_new(), event_base_free);
   horolog::Loop loop;
   const horolog::LibeventDriver driver(loop, base.get());

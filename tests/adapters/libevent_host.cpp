@@ -35,6 +35,10 @@ using Base = std::unique_ptr<event_base, decltype(&event_base_free)>;
 
 // libevent then aborts on any misuse of an event.
 Base checked_base() {
+#ifdef _WIN32
+  WSADATA winsock;
+  REQUIRE(WSAStartup(MAKEWORD(2, 2), &winsock) == 0);
+#endif
   [[maybe_unused]] static const bool checking = (event_enable_debug_mode(), true);
   return {event_base_new(), event_base_free};
 }

@@ -228,6 +228,9 @@ TEST_CASE("the first use of each way to drive a scheduler loses no timeout") {
 }
 
 TEST_CASE("a mistake is still reported when there is no memory for its message") {
+  const std::size_t before = allocations();
+  static_cast<void>(horolog_loop_run(nullptr));
+  if (allocations() == before) skip("a shared libc++ allocates the message where the test cannot see it");
   at_each_allocation([](const Shortage& shortage) {
     const auto make_mistake = [] {
       const horolog_status status = horolog_loop_run(nullptr);
