@@ -5,14 +5,16 @@
 #include <cstddef>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 #include "typed.hpp"
 
 namespace horolog::cli {
 
-inline std::size_t parse_count(const std::string& option, const std::string& text, std::size_t least = 1,
-                               std::size_t limit = 1'000'000) {
-  std::size_t count = 0;
+template <class Count = std::size_t>
+Count parse_count(const std::string& option, const std::string& text, std::type_identity_t<Count> least = 1,
+                  std::type_identity_t<Count> limit = 1'000'000) {
+  Count count = 0;
   const std::string number(trimmed(text));
   const char* const end = number.data() + number.size();
   const auto [stop, error] = std::from_chars(number.data(), end, count);

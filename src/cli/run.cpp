@@ -70,10 +70,8 @@ crontab::RunnerOptions runner_options(const RunArguments& given) {
   if (given.grace) options.policy.grace = span_option("--grace", *given.grace, 100ms);
   if (given.retries) options.policy.retries = parse_count("--retries", *given.retries, 0);
   if (given.lease) options.sharing.lease = span_option("--lease", *given.lease, 1s, 24h);
-  if (given.revision) {
-    options.sharing.revision =
-        static_cast<std::int64_t>(parse_count("--revision", *given.revision, 0, INT64_MAX));
-  }
+  if (given.revision)
+    options.sharing.revision = parse_count<std::int64_t>("--revision", *given.revision, 0, INT64_MAX);
   return options;
 }
 

@@ -2,7 +2,8 @@ if(NOT TARGET horolog-cli)
   return()
 endif()
 
-if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+# The tests start the command themselves, and so with no emulator.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR (CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR STREQUAL env))
   add_test(NAME "cli: probe recommends a mechanism" COMMAND horolog-cli probe --samples 20 --json)
   set_tests_properties("cli: probe recommends a mechanism" PROPERTIES PASS_REGULAR_EXPRESSION [["recommended": *"]])
   horolog_skip_tests("cli: the rest")
@@ -22,9 +23,6 @@ if(TARGET horolog-cron)
   add_subdirectory(../crontab ../crontab)
 endif()
 
-if(CMAKE_CROSSCOMPILING)
-  return()
-endif()
 foreach(part manual bash zsh)
   add_test(NAME "cli: the ${part} file knows every subcommand and option"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_shared_files.sh ${part} $<TARGET_FILE:horolog-cli>

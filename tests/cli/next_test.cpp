@@ -82,7 +82,7 @@ TEST_CASE("next reads --after as people write it") {
 
 TEST_CASE("next reads now and today and tomorrow") {
   // The day in Tokyo, counted from 1970, and the seconds since its midnight.
-  const auto in_tokyo = [](std::time_t time) { return std::ldiv(time + 9L * 3600, 86'400); };
+  const auto in_tokyo = [](std::time_t time) { return std::lldiv(time + 9L * 3600, 86'400); };
   const auto start_of = [](const char* after) {
     const Outcome outcome =
         run_horolog({"next", "TZ=JST-9 @daily", "--after", after, "-n", " 1\r", "--json"});
@@ -100,7 +100,7 @@ TEST_CASE("next reads now and today and tomorrow") {
   const std::time_t after = present();
   CHECK((before <= now && now <= after));
   CHECK((today.rem == 0 && tomorrow.rem == 0));
-  for (const long day : {today.quot, tomorrow.quot - 1}) {
+  for (const long long day : {today.quot, tomorrow.quot - 1}) {
     CHECK((in_tokyo(before).quot <= day && day <= in_tokyo(after).quot));
   }
 }
