@@ -20,8 +20,8 @@ if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 horolog_set_warnings(test-support)
 
-# For support/allocations.hpp.
-if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
+# For support/allocations.hpp. A sanitizer has an operator new of its own, which must stay.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
   add_library(test-allocations OBJECT support/allocations.cpp support/wrapped_new.cpp)
   foreach(symbol _Znwm _ZnwmSt11align_val_t _ZdlPv _ZdlPvm _ZdlPvSt11align_val_t _ZdlPvmSt11align_val_t)
     target_link_options(test-allocations INTERFACE LINKER:--wrap=${symbol})

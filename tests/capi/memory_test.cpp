@@ -2,6 +2,7 @@
 
 #include "capi/rig.hpp"
 #include "support/allocations.hpp"
+#include "support/process.hpp"
 
 namespace horolog::test::c {
 namespace {
@@ -43,6 +44,8 @@ class Shortage {
 
 // The scenario must free all that it makes, and the call that it tries must allocate.
 void at_each_allocation(const std::function<void(const Shortage&)>& scenario) {
+  // With a sanitizer the count misses what libstdc++ frees, and AddressSanitizer looks for leaks itself.
+  const bool can_count = !under_address_sanitizer() && !under_thread_sanitizer();
   refuse_allocations_if(refuses);
   scenario(Shortage(-1));  // makes what a process makes only once
   long allowed = 0;
@@ -51,7 +54,7 @@ void at_each_allocation(const std::function<void(const Shortage&)>& scenario) {
     const std::ptrdiff_t before = live_allocations();
     has_refused = false;
     scenario(Shortage(allowed++));
-    CHECK(live_allocations() <= before);
+    if (can_count) CHECK(live_allocations() <= before);
   } while (has_refused);
   CHECK(allowed > 1);
 }
@@ -228,9 +231,6 @@ TEST_CASE("the first use of each way to drive a scheduler loses no timeout") {
 }
 
 TEST_CASE("a mistake is still reported when there is no memory for its message") {
-  const std::size_t before = allocations();
-  static_cast<void>(horolog_loop_run(nullptr));
-  if (allocations() == before) skip("a shared libc++ allocates the message where the test cannot see it");
   at_each_allocation([](const Shortage& shortage) {
     const auto make_mistake = [] {
       const horolog_status status = horolog_loop_run(nullptr);

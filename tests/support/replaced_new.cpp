@@ -1,4 +1,4 @@
-// Replaces operator new and delete, for the builds whose linker cannot redirect them.
+// Replaces operator new and delete, for the shared libraries too.
 
 #include <cstdint>
 #include <cstdlib>

@@ -1,5 +1,5 @@
 // The linker sends calls of operator new and delete here (see tests/CMakeLists.txt). Unlike replacing them,
-// that leaves the sanitizers' own checks in place.
+// that leaves the sanitizers' own checks in place, but it misses the calls that shared libraries make.
 
 #include <new>
 
