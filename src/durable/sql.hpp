@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -53,9 +54,10 @@ class Row {
 
 using Rows = std::vector<Row>;
 
+// SIZE_MAX stands for "no limit", and so becomes the largest number on 32 bits too.
 [[nodiscard]] constexpr std::int64_t to_bigint(std::size_t count) noexcept {
   constexpr auto largest = std::numeric_limits<std::int64_t>::max();
-  return count > largest ? largest : static_cast<std::int64_t>(count);
+  return count == SIZE_MAX || std::cmp_greater(count, largest) ? largest : static_cast<std::int64_t>(count);
 }
 
 // For putting a statement into one store's dialect.
