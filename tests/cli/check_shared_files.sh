@@ -51,8 +51,9 @@ expect() {
 check_command() {
   local help options subcommands one
   help=$("$horolog" "$@" --help)
-  options=$(grep -oE '^  (-[a-z],)?--[a-z-]+' <<<"$help" | grep -oE -- '--.*' | grep -vx -- --help || true)
-  subcommands=$(sed -n '/^Subcommands:/,/^$/s/^  \([a-z-]*\) .*/\1/p' <<<"$help")
+  # Newer CLI11 puts the long options in a column, and writes its headings in capitals.
+  options=$(grep -oE '^  (-[a-z],)? {0,8}--[a-z-]+' <<<"$help" | grep -oE -- '--.*' | grep -vx -- --help || true)
+  subcommands=$(sed -nE '/^(Subcommands|SUBCOMMANDS):/,/^$/s/^  ([a-z-]+) .*/\1/p' <<<"$help")
   [[ $# != 0 || ($options && $subcommands) ]] || fail "the help cannot be read"
   [[ -z $options ]] || expect "$options" "$@" --
   [[ -z $subcommands ]] || expect "$subcommands" "$@" ''
