@@ -19,7 +19,7 @@ OutsideWork in_any_round(OutsideWork work) noexcept {
 bool AsioGrace::should_wait(Nanos grace) {
   if (grace == 0) return false;
   const TimePoint now = std::chrono::steady_clock::now();  // first, so that the look is later than it
-  const std::set<OutsideWork> found = find_outside_work(grace);
+  const std::set<OutsideWork> found = finder_.find(grace);
   forget_what_has_ended(found);
 
   const auto has_grace = [&](const OutsideWork& work) {

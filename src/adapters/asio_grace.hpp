@@ -31,6 +31,7 @@ class AsioGrace {
  private:
   void forget_what_has_ended(const std::set<OutsideWork>& found);
 
+  OutsideWorkFinder finder_;
   std::set<OutsideWork> given_up_;
   std::set<OutsideWork> found_at_first_;  // at quiet_since_
   std::optional<TimePoint> waiting_since_;

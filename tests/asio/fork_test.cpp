@@ -1,6 +1,7 @@
-// The work of an asio_executor in a forked child.
+// The work of an asio_executor, and the outside work of an AsioSim, in a forked child.
 
 #include <functional>
+#include <thread>
 
 #include <horolog/horolog.hpp>
 #ifdef HOROLOG_TEST_CRON
@@ -56,6 +57,25 @@ TEST_CASE_FIXTURE(ForkingContext, "an ExecutorTimer on a Loop is still work in a
   CHECK(passes_in_child([&] {
     CHECK(timer.pending());
     CHECK(!runs_dry());
+  }));
+}
+
+TEST_CASE_FIXTURE(ForkingContext, "in a child an AsioSim waits for the child's threads") {
+  need_linux_backend();
+  need_threads_after_fork();
+  Sim sim;
+  AsioSim simulation(sim, io, {.grace = 3s});
+  simulation.run_for(1s);
+  CHECK(passes_in_child([&] {
+    AsioTimer timeout(io, 30s);
+    Log log;
+    timeout.async_wait(log.handler("timeout"));
+    const std::jthread job([&] {
+      std::this_thread::sleep_for(5ms);
+      net::post(io, [&] { timeout.cancel(); });
+    });
+    simulation.run();
+    CHECK(log.text == "timeout:aborted");
   }));
 }
 

@@ -61,6 +61,18 @@ TEST_CASE_FIXTURE(UnderTimeout, "the clock waits for jobs on a pool that are no 
 TEST_CASE_FIXTURE(UnderTimeout, "the clock waits for a second write that TCP holds back") {
   need_linux_backend();
   if (under_emulator()) skip("qemu-user gives only the first four bytes of TCP_INFO");
+  SUBCASE("from the first step") {}
+  SUBCASE("on as many descriptors as the last step saw, with other numbers") {
+    const auto three_descriptors = [&] {
+      const auto open = [&] { return net::ip::udp::socket(io, net::ip::udp::v4()); };
+      return std::array{open(), open(), open()};
+    };
+    runner.run_for(0s);
+    std::optional lower(three_descriptors());
+    const auto higher = three_descriptors();
+    lower.reset();
+    runner.run_for(0s);
+  }
   net::ip::tcp::acceptor acceptor(io, {net::ip::address_v4::loopback(), 0});
   net::ip::tcp::socket client(io);
   client.connect(acceptor.local_endpoint());

@@ -1,10 +1,11 @@
 // What this process is doing in real time, besides the calling thread. Code that moves a virtual clock asks
 // first, so that it does not get ahead of that work. Only Linux says; elsewhere nothing is ever found.
-// Cost: a few system calls for each thread and each open descriptor.
+// Cost: one system call for each open descriptor, and a few for each other thread.
 #pragma once
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <set>
 
 #include <horolog/time/nanos.hpp>
@@ -29,7 +30,16 @@ struct OutsideWork {
   std::uint64_t round;
 };
 
-// A request that is older than `recent` does not count.
-[[nodiscard]] std::set<OutsideWork> find_outside_work(Nanos recent);
+// It is asked at each step of a clock, so it keeps two folders of /proc open from the first time on.
+class OutsideWorkFinder {
+ public:
+  // A request that is older than `recent` does not count.
+  [[nodiscard]] std::set<OutsideWork> find(Nanos recent);
+
+ private:
+  class Process;
+
+  std::shared_ptr<Process> process_;  // unlike a unique_ptr, it needs no destructor on systems that make none
+};
 
 }  // namespace horolog::detail

@@ -46,4 +46,7 @@ bool KernelThread::is_blocked() const noexcept { return false; }
 
 }  // namespace horolog::os
 
-std::set<horolog::detail::OutsideWork> horolog::detail::find_outside_work(Nanos /*recent*/) { return {}; }
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): on Linux it has state
+std::set<horolog::detail::OutsideWork> horolog::detail::OutsideWorkFinder::find(Nanos /*recent*/) {
+  return {};
+}
