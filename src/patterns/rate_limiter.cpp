@@ -72,6 +72,7 @@ void RateLimiter::set_rate(Rate rate) {
   announce();
 }
 
+// As in serve(), the bucket stays behind for a waiter that is overdue by no more than the grace.
 std::chrono::nanoseconds RateLimiter::time_until(std::size_t count) const {
   check(count);
   if (count == 0) return {};
@@ -80,12 +81,13 @@ std::chrono::nanoseconds RateLimiter::time_until(std::size_t count) const {
   const std::lock_guard guard(lock_);
   detail::TokenBucket bucket = bucket_;
   const Nanos now = open_bucket_.copy_to(bucket, *clock_);
-  bucket.refill(now);
+  const Request* const first = first_waiter();
+  if (first == nullptr || now - bucket.time_of_having(first->count_) > grace_for_waking) bucket.refill(now);
   const Nanos time = bucket.time_of_having(detail::saturating_sum(owed_, count));
   return std::chrono::nanoseconds(time == never ? never : horolog::time_until(time, now));
 }
 
-RateLimiter::Request* RateLimiter::first_waiter() noexcept {
+RateLimiter::Request* RateLimiter::first_waiter() const noexcept {
   if (!returned_.empty()) return &returned_.front();
   return waiting_.empty() ? nullptr : &waiting_.front();
 }
@@ -148,20 +150,37 @@ bool RateLimiter::grant_what_is_due(Nanos now, const Request* looker) noexcept {
 bool RateLimiter::waits_for(Request& first, Nanos now) noexcept {
   if (first.time_ == never) first.time_ = now;
   if (now - first.time_ <= first.held_for_) return true;
-  dequeue(first);
-  first.state_ = Request::State::late;
-  first.selection->end_wait();
+  give_up_waiting_for(first);
   return false;
 }
 
-// Those who were late mostly come back in their order, so the search from the end is short.
+// The coroutines of one Loop are held up together, so the queue does not wait for each of them in turn.
+void RateLimiter::give_up_waiting_for(Request& first) noexcept {
+  const Nanos waited_since = first.time_;
+  const auto pass_over = [&](Request& request) {
+    dequeue(request);
+    request.state_ = Request::State::late;
+    request.time_ = waited_since;
+    request.selection->end_wait();
+  };
+  const void* const driver = first.selection->driver();
+  if (driver == nullptr) return pass_over(first);
+  for (auto next = returned_.begin(); next != returned_.end();) {
+    Request& request = *next;
+    ++next;
+    if (request.held_for_ != 0 && request.selection->driver() == driver) pass_over(request);
+  }
+}
+
+// The late waiters of one Loop come back in their order, so the search from the latest to return is short.
 void RateLimiter::welcome_back(Request& late, Nanos now) noexcept {
   if (std::exchange(late.has_been_late_, true))
     late.held_for_ = 2 * earlier_of(now - late.time_, longest_hold / 2);
   owed_ += late.count_;
   late.state_ = Request::State::queued;
   late.time_ = never;
-  returned_.insert_sorted(late, [&](const Request& other) { return other.arrival_ < late.arrival_; });
+  returned_.insert_sorted(late, std::exchange(latest_to_return_, &late),
+                          [&](const Request& other) { return other.arrival_ < late.arrival_; });
 }
 
 // Putting a wake-up off costs no token as long as the bucket has room for what comes meanwhile.
@@ -184,6 +203,7 @@ Nanos RateLimiter::expected_time(const Request& request) const noexcept {
 }
 
 void RateLimiter::dequeue(Request& request) noexcept {
+  if (&request == latest_to_return_) latest_to_return_ = nullptr;
   owed_ -= request.count_;
   request.unlist();
 }
@@ -218,11 +238,12 @@ void RateLimiter::announce() noexcept {
 
 // If the first would look too late, so would those behind it, and telling each only once it is first would
 // let one through in each turn of their Loop. So this tells all whose tokens are there. If the first is far
-// out, as after a new rate, it also has those of the next few turns work out their times again.
+// out, as after a new rate, it also has those of the next few turns work out their times again. One that
+// only waits to be told is not far out: those behind it would wake, and still not know their times.
 void RateLimiter::tell_those_in_front(Request& first, Nanos time) noexcept {
   constexpr Nanos a_few_turns = 500'000'000;
   const Nanos now = clock_->now();
-  const bool is_far_out = first.looks_again_at_ - time > grace_for_waking;
+  const bool is_far_out = first.looks_again_at_ != never && first.looks_again_at_ - time > grace_for_waking;
   tell(first, time);
   if (!returned_.empty()) return;
   std::uint64_t count = 0;
@@ -275,7 +296,8 @@ bool RateLimiter::Request::try_commit_without_source() noexcept {
   return true;
 }
 
-// A coroutine that must yield comes here without having looked.
+// A coroutine that must yield comes here without having looked. If it has just been cancelled, it may have left the
+// queue since it last looked.
 void RateLimiter::Request::begin_waiting() noexcept {
   if (count_ == 0) return;
   if (state_ == State::fresh) {
@@ -283,6 +305,7 @@ void RateLimiter::Request::begin_waiting() noexcept {
     limiter_.enqueue(*this);
     limiter_.groups_.add(*this);
   }
+  if (state_ != State::queued) return;
   const Nanos expected = has_been_late_ ? never : time_;
   looks_again_at_ =
       coalesce(earlier_of(expected, limiter_.must_look_by(*this, limiter_.time_of_next_change())), slack_);

@@ -15,7 +15,7 @@ TokenBucket::TokenBucket(Rate rate, std::uint64_t burst, Nanos now)
 // A count with its top bit set was a negative number before it was converted.
 void TokenBucket::check(Rate rate) {
   if (static_cast<std::int64_t>(rate.count) <= 0)
-    throw_invalid_argument("the count of a RateLimiter's rate must be at least 1");
+    throw_invalid_argument("the count of a RateLimiter's rate must be at least 1, and below 2^63");
   if (rate.per.nanos() <= 0)
     throw_invalid_argument("the span of a RateLimiter's rate, or its time per token, must be positive");
 }

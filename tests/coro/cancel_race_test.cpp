@@ -210,5 +210,21 @@ TEST_CASE("a Loop's tasks are cancelled from another thread, and time out while 
   CHECK(cancelled == race_rounds / 4);
 }
 
+TEST_CASE("a task can be cancelled while another thread takes the tokens that it waits for") {
+  Runtime runtime({.shards = 1});
+  RateLimiter limiter(runtime, Rate{20'000, 1s}, 1);
+  const auto keep_passing = [&]() -> Task<> {
+    for (;;) co_await limiter.async_acquire(runtime);
+  };
+  for (int round = 0; round < race_rounds; ++round) {
+    coro::TaskHandle<> task = coro::start(runtime, keep_passing());
+    const auto end = std::chrono::steady_clock::now() + 20us + 2 * brief_span(round);
+    while (std::chrono::steady_clock::now() < end) static_cast<void>(limiter.try_acquire());
+    task.cancel();
+    static_cast<void>(limiter.try_acquire());
+  }
+  CHECK(limiter.acquire());
+}
+
 }  // namespace
 }  // namespace horolog::test

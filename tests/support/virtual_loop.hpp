@@ -13,9 +13,20 @@
 namespace horolog::test {
 
 class VirtualLoop : public Loop {
+  struct Clock;
+
  public:
   explicit VirtualLoop(Duration uptime = {}, Duration coalesce = LoopOptions().coalesce)
       : VirtualLoop(std::make_shared<Clock>(uptime.nanos(), coalesce.nanos())) {}
+
+  // Any mechanism but automatic, whose head start would go by the real clock.
+  explicit VirtualLoop(const std::shared_ptr<Clock>& clock)
+      : Loop(std::make_shared<detail::LoopDriver>(clock, std::make_unique<Mover>(*clock),
+                                                  LoopOptions{.wake = Wake::futex})),
+        clock_(clock.get()) {}
+
+  // For a second Loop on the same clock.
+  [[nodiscard]] std::shared_ptr<Clock> clock() const { return {clock_->shared_from_this(), clock_}; }
 
   void stall(Duration span) { clock_->time += span.nanos(); }
 
@@ -58,12 +69,6 @@ class VirtualLoop : public Loop {
     Clock& clock;
     Nanos alarm = never;
   };
-
-  // Any mechanism but automatic, whose head start would go by the real clock.
-  explicit VirtualLoop(const std::shared_ptr<Clock>& clock)
-      : Loop(std::make_shared<detail::LoopDriver>(clock, std::make_unique<Mover>(*clock),
-                                                  LoopOptions{.wake = Wake::futex})),
-        clock_(clock.get()) {}
 
   Clock* clock_;
 };

@@ -56,11 +56,15 @@ class List {
 
   void push_front(Item& item) noexcept { static_cast<ListItem&>(item).list_before(*ends_.next_); }
 
-  // Puts the item after the last one that precedes it, searching from the end.
+  // Puts the item after the last one that precedes it, searching from `hint`, or with null from the end.
   template <class Precedes>
-  void insert_sorted(Item& item, Precedes precedes) noexcept {
-    ListItem* before = ends_.previous_;
-    while (before != &ends_ && !precedes(static_cast<const Item&>(*before))) before = before->previous_;
+  void insert_sorted(Item& item, Item* hint, Precedes precedes) noexcept {
+    const auto comes_first = [&](const ListItem* other) {
+      return precedes(static_cast<const Item&>(*other));
+    };
+    ListItem* before = hint == nullptr || comes_first(ends_.previous_) ? ends_.previous_ : hint;
+    while (before != &ends_ && !comes_first(before)) before = before->previous_;
+    while (before->next_ != &ends_ && comes_first(before->next_)) before = before->next_;
     static_cast<ListItem&>(item).list_before(*before->next_);
   }
 
@@ -75,7 +79,7 @@ class List {
   }
 
   // Requires that the list is not empty.
-  [[nodiscard]] Item& front() noexcept { return *begin(); }
+  [[nodiscard]] Item& front() const noexcept { return *Iterator{ends_.next_}; }
 
   // Null if the list is empty.
   Item* pop_front() noexcept {

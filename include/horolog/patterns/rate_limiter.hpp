@@ -2,14 +2,16 @@
 // Bound:    in any span of time, at most the burst plus the rate go on. This comes before the other promises.
 // Timing:   never early. A waiter that wakes up to 10 ms late counts as on time, so the rate does not drift.
 //           One that is later gives its tokens back and keeps first place, and others may pass it meanwhile.
-//           If it is that late twice, the others wait for it the next time, for up to a second.
+//           If it is that late twice, the others wait for it the next time, for up to a second. All the
+//           coroutines of one Loop share that second.
 // Order:    otherwise waiters are served in the order in which they came, threads and coroutines alike.
 //           Nobody overtakes them, not even with a smaller count. One that gives up takes nothing.
+//           A count of zero needs no token, and never waits.
 // Wake-ups: where many waiters pass in a millisecond and the burst covers that, they share wake-ups as long
 //           timers do.
 // Threads:  thread-safe on every scheduler. try_acquire() never waits, so it can be used under your own lock.
-// Errors:   a rate or a burst that is not positive throws std::invalid_argument. So does a count above the
-//           burst, which could never be served.
+// Errors:   a rate that is not positive, or a burst of zero, throws std::invalid_argument. So does a count
+//           above the burst, which could never be served, also in time_until().
 // Lifetime: it may outlive its scheduler. Destroying it ends every wait with false.
 // Cost:     O(1), and no allocation. While nobody waits, try_acquire() takes no lock.
 //
@@ -113,6 +115,7 @@ class HOROLOG_EXPORT RateLimiter : chan::detail::Source {
   void take_back_late_grants(Nanos now) noexcept;
   [[nodiscard]] bool grant_what_is_due(Nanos now, const Request* looker) noexcept;
   [[nodiscard]] bool waits_for(Request& first, Nanos now) noexcept;
+  void give_up_waiting_for(Request& first) noexcept;
   void welcome_back(Request& late, Nanos now) noexcept;
   void enqueue(Request& request) noexcept;
   void dequeue(Request& request) noexcept;
@@ -121,7 +124,7 @@ class HOROLOG_EXPORT RateLimiter : chan::detail::Source {
   void tell(Request& request, Nanos time) noexcept;
   [[nodiscard]] Nanos expected_time(const Request& request) const noexcept;
   [[nodiscard]] bool try_acquire_locked(std::size_t count) noexcept;
-  [[nodiscard]] Request* first_waiter() noexcept;
+  [[nodiscard]] Request* first_waiter() const noexcept;
   [[nodiscard]] Nanos time_of_next_change() noexcept;
   [[nodiscard]] Nanos must_look_by(const Request& request, Nanos next_change) noexcept;
 
@@ -131,7 +134,8 @@ class HOROLOG_EXPORT RateLimiter : chan::detail::Source {
   std::uint64_t owed_ = 0;      // to those who are queued
   std::uint64_t asked_ = 0;     // by all who have queued so far; it wraps
   std::uint64_t arrivals_ = 0;
-  detail::List<Request> returned_;  // they were late, and have first place again
+  detail::List<Request> returned_;       // they were late, and have first place again
+  Request* latest_to_return_ = nullptr;  // null unless it is still among those
   detail::List<Request> waiting_;
   detail::List<Request> granted_;
   chan::detail::WaiterGroups groups_;
