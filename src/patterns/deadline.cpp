@@ -54,7 +54,7 @@ class Deadline::State final : public DeadlineState, detail::ServiceJob {
     const bool lives_on = outlives_owner();
     if (!lives_on) {
       on_parent_stop_.reset();
-      parent() != nullptr ? give_up_timer() : timer_.reset();
+      parent() != nullptr || has_scheduler() ? give_up_timer() : timer_.reset();
     } else if (has_scheduler()) {
       give_up_timer();
     }

@@ -382,6 +382,22 @@ TEST_CASE("a default Deadline can be destroyed as it expires") {
   }
 }
 
+TEST_CASE("a stop callback can cancel its Deadline while the destructor waits for it") {
+  Runtime runtime;
+  std::atomic<bool> is_stopping = false;
+  auto owner = std::make_unique<Deadline>(runtime, 100ms);
+  const DeadlineToken token = owner->token();
+  const std::thread::id test = std::this_thread::get_id();
+  const OnStop on_stop(token, [&, deadline = owner.get()] {
+    is_stopping = true;
+    if (std::this_thread::get_id() != test) std::this_thread::sleep_for(20ms);
+    deadline->cancel();
+  });
+  wait_for([&] { return is_stopping.load(); });
+  owner.reset();
+  CHECK(token.stop_requested());
+}
+
 TEST_CASE("a default Deadline waits behind neither a free timeout nor another's stop callback") {
   std::atomic<int> blocked = 0;
   std::atomic<bool> released = false;

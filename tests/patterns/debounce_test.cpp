@@ -10,6 +10,7 @@
 
 #include <horolog/loop.hpp>
 #include <horolog/patterns.hpp>
+#include <horolog/runtime.hpp>
 #include <horolog/sim.hpp>
 #include <horolog/ticker.hpp>
 #include <horolog/wall_timer.hpp>
@@ -253,6 +254,15 @@ TEST_CASE("a Throttle never runs after its stop has returned") {
     REQUIRE(runs == after_any_running_callback);
     REQUIRE_FALSE(throttle.pending());
   }
+}
+
+TEST_CASE("triggers that race with the runs of a Debounce make no run early") {
+  Runtime runtime;
+  std::atomic<int> runs = 0;
+  Debounce debounce(runtime, 2ms, [&] { ++runs; }, {.max_wait = 2ms});
+  const TimePoint start = runtime.now();
+  while (runs < 100) debounce.trigger();
+  CHECK(runtime.now() - start >= 100 * 2ms);
 }
 
 }  // namespace

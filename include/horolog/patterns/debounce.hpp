@@ -38,7 +38,7 @@ class HOROLOG_EXPORT Debounce {
         max_wait_(options.max_wait),
         timeline_(scheduler.timeline().shared_from_this()),
         timer_(scheduler, [this, run = detail::checked_callback(std::forward<F>(callback))]() mutable {
-          if (limit_.exchange(never) != never) static_cast<void>(run());
+          if (end_burst_if_due()) static_cast<void>(run());
         }) {}
 
   Debounce(Scheduler&, Duration, ExpectedACallbackWithNoArguments, DebounceOptions = {}) = delete;
@@ -52,6 +52,7 @@ class HOROLOG_EXPORT Debounce {
 
  private:
   void trigger_with_limit();
+  [[nodiscard]] bool end_burst_if_due();
 
   bool end_burst(bool was_pending) noexcept {
     if (timeline_ == nullptr) return was_pending;
@@ -62,6 +63,7 @@ class HOROLOG_EXPORT Debounce {
   Duration max_wait_;
   std::shared_ptr<const Timeline> timeline_;  // null without options
   std::atomic<Nanos> limit_{never};           // the latest time for the run of the burst that is under way
+  std::atomic<Nanos> triggered_at_{0};        // the time of the latest trigger
   std::atomic<Timeline::Epoch> epoch_{0};     // that of the latest trigger
   Timer timer_;                               // last, because its destructor waits for the callback
 };
