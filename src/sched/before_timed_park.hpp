@@ -6,7 +6,7 @@
 
 namespace horolog::detail {
 
-// It is null for a thread that has made no Sim.
+// It is null for a thread that has made no Sim, and is no Sim's Thread.
 using BeforeTimedPark = void (*)(wake::Parker& parker, const Timeline& real_clock, Nanos deadline);
 [[nodiscard]] BeforeTimedPark& before_timed_park_of_this_thread() noexcept;
 

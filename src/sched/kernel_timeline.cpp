@@ -1,3 +1,5 @@
+#include <string_view>
+
 #include "sched/kernel.hpp"
 
 #include "os/clock.hpp"
@@ -19,7 +21,11 @@ class KernelTimeline final : public Timeline {
 
   void park(wake::Parker& parker, Nanos deadline, Nanos spin) override {
     if (deadline == never) return parker.park();
-    if (const BeforeTimedPark before = before_timed_park_of_this_thread()) before(parker, *this, deadline);
+    // A sleep waits for real time alone, so nothing on a Sim needs to run for it to end.
+    if (const BeforeTimedPark before = before_timed_park_of_this_thread();
+        before != nullptr && parker.purpose() != std::string_view("a sleep")) {
+      before(parker, *this, deadline);
+    }
     const Nanos spin_from = saturating_sub(deadline, later_of(spin, 0));
     if (spin > 0 && time_until(spin_from, now()) > long_sleep) sleep(parker, spin_from - nap);
     sleep(parker, spin_from);

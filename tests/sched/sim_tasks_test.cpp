@@ -156,6 +156,28 @@ TEST_CASE("a wait with a guard in real time runs the tasks and Threads on which 
   CHECK(sim.now() == TimePoint(2 * delay));
 }
 
+TEST_CASE("a Thread that waits with a guard in real time passes the turn on") {
+  chan::Channel<int> channel;
+  Sim sim({.patience = 2s});
+  std::chrono::milliseconds span = 1h;
+  std::optional<std::size_t> chosen;
+  Thread receiver(sim, [&] {
+    const Deadline guard(span);
+    chosen = chan::select(chan::on(channel, [](std::optional<int>) {}), chan::on(guard.token(), [] {}));
+  });
+  SUBCASE("to the test") {
+    sim.settle();
+    channel.send(1);
+    receiver.join();
+    CHECK(chosen == 0U);
+  }
+  SUBCASE("and the guard ends a hopeless wait, later than a deadlock would be reported") {
+    span = 300ms;
+    receiver.join();
+    CHECK(chosen == 1U);
+  }
+}
+
 TEST_CASE("a guard in real time ends a hopeless wait and a sleep in real time runs nothing") {
   chan::Channel<int> silent;
   Sim sim({.auto_advance = true, .patience = 10ms});

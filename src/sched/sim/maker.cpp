@@ -1,7 +1,5 @@
 #include "sched/sim/maker.hpp"
 
-#include <string_view>
-
 #include <horolog/detail/no_fork.hpp>
 
 #include "sched/before_timed_park.hpp"
@@ -62,9 +60,7 @@ void Maker::before_park(wake::Parker& parker) {
   if (const auto sim = newest_sim_of_this_thread()) sim->before_blocking(never, parker);
 }
 
-// A sleep waits for real time alone, so nothing on the Sim needs to run for it to end.
 void Maker::before_timed_park(wake::Parker& parker, const Timeline& real_clock, Nanos deadline) {
-  if (parker.purpose() == std::string_view("a sleep")) return;
   if (const auto sim = newest_sim_of_this_thread()) sim->run_in_timed_wait(parker, real_clock, deadline);
 }
 

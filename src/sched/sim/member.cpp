@@ -1,5 +1,10 @@
 #include "sched/sim/member.hpp"
 
+#include <horolog/detail/service.hpp>
+#include <horolog/timer.hpp>
+
+#include "sched/before_timed_park.hpp"
+
 namespace horolog::detail {
 
 void SimThreads::Member::start(std::stop_source source) noexcept {
@@ -11,6 +16,7 @@ void SimThreads::Member::start(std::stop_source source) noexcept {
 void SimThreads::Member::run(const std::function<void()>& body,
                              const std::function<void()>& destroy_body) noexcept {
   of_this_thread() = this;
+  before_timed_park_of_this_thread() = &wait_with_real_timeout;
   Seeds::seed_this_thread(seed_);
   Lock lock(group->mutex_);
   thread.attach();
@@ -26,6 +32,7 @@ void SimThreads::Member::run(const std::function<void()>& body,
   }
   destroy_body();
   of_this_thread() = nullptr;
+  before_timed_park_of_this_thread() = nullptr;
 
   lock.lock();
   if (error) group->record(std::move(error));
@@ -72,6 +79,16 @@ void SimThreads::Member::wait_as(Wait what) {
   const auto restore = [&](Member* /*self*/) { exchange_wait(outer); };
   const std::unique_ptr<Member, decltype(restore)> even_if_it_throws(this, restore);
   park(what.parker, never);
+}
+
+// The Thread gives up its turn as in any other wait, and a timer in real time stands in for the timeout.
+void SimThreads::Member::wait_with_real_timeout(wake::Parker& parker, const Timeline& real_clock,
+                                                Nanos deadline) {
+  const std::chrono::nanoseconds left(time_until(deadline, real_clock.now()));
+  if (left.count() == 0) return;
+  const Timer timeout(service_timers(), left, [&] { parker.unpark(); });
+  static_cast<Member*>(of_this_thread())
+      ->wait_as({.parker = parker, .may_throw = true, .has_real_timeout = true});
 }
 
 // If a plain thread is the unparker, the test may be in a stall, waiting in real time for such news.

@@ -50,6 +50,7 @@ class SimThreads::Member final : public Turns::Player,
   wake::Parker end;  // unparked when its body has ended
 
  private:
+  static void wait_with_real_timeout(wake::Parker& parker, const Timeline& real_clock, Nanos deadline);
   void wait_until(Nanos /*deadline*/) override { group->block(*this, *wait); }
   void interrupt() noexcept override;
   const Wait* exchange_wait(const Wait* next) noexcept;

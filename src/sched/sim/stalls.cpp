@@ -35,12 +35,20 @@ void SimThreads::resolve_stall(Member& test, const Wait& wait, Stall& stall, Loc
     constexpr Nanos between_looks = 1'000'000;
     const auto has_news = [&] { return wait.parker.unparked() || (!turns_.ended() && turns_.any_ready()); };
     if (has_news()) return;
-    if (!is_patient || RealClock::now() - now >= patience_ / 10) break;
+    if (!is_patient || !may_yet_have_news(RealClock::now() - now)) break;
     test.await_signal(lock, between_looks);
     if (has_news()) return;
   }
   report_deadlock(wait, stall);
   stall = {};
+}
+
+// A plain thread gets a tenth of the patience to help. A timeout in real time is sure to come, so it gets all of it.
+bool SimThreads::may_yet_have_news(RealClock::duration waited) {
+  const auto has_real_timeout = [](Member* each) {
+    return each->wait != nullptr && each->wait->has_real_timeout;
+  };
+  return waited < patience_ / 10 || (waited < patience_ && std::ranges::any_of(members(), has_real_timeout));
 }
 
 // Runs one turn of callbacks, and returns false if there is none to run. Work that leaves the clock where it
