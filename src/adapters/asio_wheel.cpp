@@ -259,7 +259,8 @@ void AsioWheel::take_due(Batch& batch) {
   }
 }
 
-// The others are posted before the first is delivered, since its handler may block or throw.
+// The others are posted before the first is delivered, since its handler may block or throw. If this setting has been
+// replaced, the handler of the latest may be queued ahead of these posts. That one must then deliver nothing itself.
 void AsioWheel::on_alarm(std::uint64_t setting) {
   AsioWait* first = nullptr;
   {
@@ -267,9 +268,11 @@ void AsioWheel::on_alarm(std::uint64_t setting) {
     const std::lock_guard lock(mutex_);
     first = take_left_to(setting);
     if (first == nullptr && alarm_ != nullptr && !simulated_alarm_) {
-      if (setting == alarm_setting_) alarm_time_.reset();
+      const std::uint64_t latest = alarm_setting_;
+      if (setting == latest) alarm_time_.reset();
       take_due(batch);
-      if (batch.can_deliver_first()) first = batch.waits.pop_front();
+      if (setting > setting_at_posts_ && batch.can_deliver_first()) first = batch.waits.pop_front();
+      if (!batch.waits.empty()) setting_at_posts_ = latest;
     }
   }
   if (first != nullptr) first->deliver();

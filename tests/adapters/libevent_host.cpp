@@ -79,14 +79,23 @@ class LibeventHost final : public Host {
 
 const bool added = add_host_kind<LibeventHost>("libevent");
 
-TEST_CASE("libevent can still be given priorities once it has a driver") {
+TEST_CASE("libevent can still be given priorities once it has a driver, and is then not starved") {
   const Base base = checked_base();
   Loop loop;
   const LibeventDriver driver(loop, base.get());
   CHECK(event_base_priority_init(base.get(), 3) == 0);
-  loop.post([] {});
+
+  bool has_own_event_run = false;
+  const timeval soon{.tv_sec = 0, .tv_usec = 1000};
+  const event_callback_fn note = [](evutil_socket_t, short, void* flag) { *static_cast<bool*>(flag) = true; };
+  REQUIRE(event_base_once(base.get(), -1, EV_TIMEOUT, note, &has_own_event_run, &soon) == 0);
+  const TimePoint patience_ends = loop.now() + 20s;
+  Timer endless(loop, 0s, [&] {
+    if (!has_own_event_run && loop.now() < patience_ends) endless.start(0s);
+  });
   event_base_dispatch(base.get());
-  CHECK(loop.stats().fired == 1);
+  CHECK(loop.stats().fired >= 1);
+  CHECK(loop.now() < patience_ends);
 }
 
 TEST_CASE("libevent wakes for a post beside few or many events and returns once they are gone") {

@@ -137,6 +137,9 @@ TEST_CASE("libuv runs a post from a thread that its last I/O callback joins") {
 }
 
 TEST_CASE("libuv runs a post from a thread that its last timer's callback joins") {
+  static std::chrono::milliseconds delay;
+  SUBCASE("that is due at once") { delay = 0ms; }
+  SUBCASE("that falls due during a slow callback") { delay = 5ms; }
   uv_loop_t host;
   REQUIRE(uv_loop_init(&host) == 0);
   Loop loop;
@@ -149,7 +152,9 @@ TEST_CASE("libuv runs a post from a thread that its last timer's callback joins"
     const uv_timer_cb post = [](uv_timer_t* timer) {
       std::thread([&] { static_cast<Loop*>(timer->data)->post([] {}); }).join();
     };
-    uv_timer_start(static_cast<uv_timer_t*>(handle->data), post, 0, 0);
+    uv_timer_start(static_cast<uv_timer_t*>(handle->data), post, static_cast<std::uint64_t>(delay.count()),
+                   0);
+    std::this_thread::sleep_for(2 * delay);
     uv_close(reinterpret_cast<uv_handle_t*>(handle), nullptr);
   });
   starter.data = &last;

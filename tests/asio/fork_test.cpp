@@ -1,4 +1,4 @@
-// The work of an asio_executor, and the outside work of an AsioSim, in a forked child.
+// An asio_executor, an AsioDriver and an AsioSim in a forked child.
 
 #include <functional>
 #include <thread>
@@ -57,6 +57,20 @@ TEST_CASE_FIXTURE(ForkingContext, "an ExecutorTimer on a Loop is still work in a
   CHECK(passes_in_child([&] {
     CHECK(timer.pending());
     CHECK(!runs_dry());
+  }));
+}
+
+TEST_CASE_FIXTURE(ForkingContext, "an unreferenced timer of a Loop that Asio runs fires in a child") {
+  need_threads_after_fork();
+  Loop loop;
+  const AsioDriver driver(loop, io);
+  auto work = net::make_work_guard(io);
+  Timer timer(loop, 200ms, [&] { work.reset(); });
+  timer.unref();
+  io.poll();
+  CHECK(passes_in_child([&] {
+    io.run_for(20s);
+    CHECK_FALSE(work.owns_work());
   }));
 }
 

@@ -361,5 +361,62 @@ TEST_BOTH("a handler that blocks holds up no other") {
   io.run();
 }
 
+TEST_BOTH("a handler that is bound elsewhere does not pass through its timer's strand") {
+  net::io_context io;
+  const auto of_timer = net::make_strand(io);
+  const auto of_handler = net::make_strand(io);
+  Timer first(of_timer, 1ms);
+  Timer second(of_timer, first.expiry());
+  Timer cancelled(of_timer, 1h);
+  int runs = 0;
+  for (Timer* const timer : {&first, &second, &cancelled}) {
+    timer->async_wait(net::bind_executor(of_handler, [&](ErrorCode) {
+      CHECK(of_handler.running_in_this_thread());
+      CHECK_FALSE(of_timer.running_in_this_thread());
+      ++runs;
+    }));
+  }
+  CHECK(cancelled.cancel() == 1);
+  io.run();
+  CHECK(runs == 3);
+}
+
+TEST_BOTH("a wait that a handler starts does not overtake one that has expired") {
+  net::io_context io;
+  Log log;
+  const TimePoint start = real_now();
+  Timer second(io, start + 2ms);
+  Timer first(io, start + 1ms);
+  Timer third(io);
+  second.async_wait(log.handler("second"));
+  first.async_wait([&](ErrorCode) {
+    third.expires_after(0s);
+    third.async_wait(log.handler("third"));
+  });
+  std::this_thread::sleep_for(5ms);
+  io.run();
+  CHECK(log.text == "second:ok third:ok");
+}
+
+#if HOROLOG_TEST_ASIO_VERSION < 102900
+// Boost 1.74's own timer leaves the hook out for this operation, so this case is for ours alone.
+TEST_CASE("a handler that a strand has wrapped keeps the steps of a composed operation on that strand") {
+  net::io_context io;
+  net::io_context::strand strand(io);
+  AsioTimer timer(io, 1ms);
+  std::optional<bool> was_on_strand;
+  auto handler = strand.wrap([](ErrorCode) {});
+  net::async_compose<decltype(handler), void(ErrorCode)>(
+      [&, has_begun = false](auto& self, ErrorCode error = {}) mutable -> void {
+        if (!std::exchange(has_begun, true)) return timer.async_wait(std::move(self));
+        was_on_strand = strand.running_in_this_thread();
+        self.complete(error);
+      },
+      handler, timer);
+  io.run();
+  CHECK(was_on_strand == true);
+}
+#endif
+
 }  // namespace
 }  // namespace horolog::test

@@ -5,6 +5,10 @@
 #include <horolog/detail/language.hpp>
 #ifdef HOROLOG_CXX20
 
+#ifdef ASIO_USE_TS_EXECUTOR_AS_DEFAULT
+#error "horolog needs Asio's standard executors, so do not define ASIO_USE_TS_EXECUTOR_AS_DEFAULT"
+#endif
+
 #include <utility>  // first, because some releases of Asio use it without including it
 
 #include <asio/any_io_executor.hpp>

@@ -43,6 +43,12 @@ class AsioLink final : public Link, AsioShutdownListener {
   void watch_for_shutdown() { shutdown_ = &AsioShutdown<Asio>::add(Asio::context_of(*executor_), *this); }
   void on_shutdown() noexcept override { disconnect(); }
 
+  // The child has forgotten the reminder, and a turn sets that again.
+  void on_notify_fork() noexcept override {
+    reminder_requested_.store(false);
+    if (reminder_) request_turn(turn_requested_);
+  }
+
   void unwatch() noexcept override {
     reminder_.reset();
     if (shutdown_ != nullptr) shutdown_->remove(*this);

@@ -1,6 +1,20 @@
 // The Asio service that gives an execution context its wheel, and that wheel its alarm.
 // It is included once for each flavour of Asio, in a namespace that names `net` and `ErrorCode`.
 
+// Runs a timer's handler on whichever thread of the context gets to it. Any user's executor might be a strand, and
+// then the handler would wait for that.
+struct OnTheSpot {
+  [[nodiscard]] net::execution_context& query(net::execution::context_t /*property*/) const noexcept {
+    return *owner;
+  }
+  void execute(auto function) const { function(); }
+  bool operator==(const OnTheSpot&) const noexcept = default;
+
+  net::execution_context* owner;
+};
+
+using TimerOnTheSpot = net::basic_waitable_timer<AsioRealClock, net::wait_traits<AsioRealClock>, OnTheSpot>;
+
 class WheelService final : public net::execution_context::service, AsioAlarm {
  public:
   // Asio finds a service by its key_type or, without RTTI, by its id. A shared library that hides its symbols
@@ -19,18 +33,6 @@ class WheelService final : public net::execution_context::service, AsioAlarm {
   std::optional<net::executor_work_guard<net::io_context::executor_type>> work_of_run;
 
  private:
-  // Runs the alarm's handler on whichever thread of the context gets to it. Any timer's own executor might be
-  // a strand, and then every other timer would wait for that.
-  struct OnTheSpot {
-    [[nodiscard]] net::execution_context& query(net::execution::context_t /*property*/) const noexcept {
-      return *owner;
-    }
-    void execute(auto function) const { function(); }
-    bool operator==(const OnTheSpot&) const noexcept = default;
-
-    net::execution_context* owner;
-  };
-
   AsioAlarm& as_alarm() noexcept { return *this; }
 
   void set(Nanos time, std::uint64_t setting) override {
@@ -46,7 +48,7 @@ class WheelService final : public net::execution_context::service, AsioAlarm {
     wheel_->shut_down();
   }
 
-  net::basic_waitable_timer<AsioRealClock, net::wait_traits<AsioRealClock>, OnTheSpot> alarm_;
+  TimerOnTheSpot alarm_;
   std::shared_ptr<AsioWheel> wheel_;  // an AsioSim may outlive the context
 };
 

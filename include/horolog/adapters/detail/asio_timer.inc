@@ -2,15 +2,18 @@
 // derives from this. The contract is in <horolog/adapters/asio.hpp>, and the members are steady_timer's.
 // It is included once for each flavour of Asio, in a namespace that names `net` and `ErrorCode`.
 
-// The io_context that an executor is simply the executor of. Null for any other, such as a strand.
+// The io_context that an executor is simply the executor of. Null for any other, such as a strand. The
+// executor of a composed operation is the kind that counts as work.
 template <class IoExecutor>
 net::io_context* plain_context_of(const IoExecutor& executor) noexcept {
   using Plain = net::io_context::executor_type;
-  if constexpr (std::is_same_v<IoExecutor, Plain>) {
-    return &executor.context();
-#ifdef __cpp_rtti
+  if constexpr (std::is_same_v<IoExecutor, Plain> || std::is_same_v<IoExecutor, PlainWork>) {
+    return &net::query(executor, net::execution::context);
+#if defined(__cpp_rtti) && !defined(ASIO_NO_TYPEID) && !defined(BOOST_ASIO_NO_TYPEID)
   } else if constexpr (std::is_same_v<IoExecutor, net::any_io_executor>) {
-    if (executor.target_type() == typeid(Plain)) return &executor.template target<Plain>()->context();
+    if (executor.target_type() == typeid(Plain)) return plain_context_of(*executor.template target<Plain>());
+    if (executor.target_type() == typeid(PlainWork))
+      return plain_context_of(*executor.template target<PlainWork>());
 #endif
   }
   return nullptr;
@@ -55,7 +58,7 @@ class WheelTimer {
   };
 
   explicit WheelTimer(const executor_type& executor)
-      : wheel_(WheelService::wheel_of(context_of(executor)).get()),
+      : wheel_(WheelService::wheel_of(*context_if_any(executor)).get()),
         plain_context_(plain_context_of(executor)),
         executor_(executor) {}
   WheelTimer(const executor_type& executor, AsioExpiry time) : WheelTimer(executor) { expires_at(time); }
@@ -140,14 +143,6 @@ class WheelTimer {
     wheel_->move(other.node_, node_);
   }
 
-  static net::execution_context& context_of(const executor_type& executor) {
-    if constexpr (net::execution::is_executor<executor_type>::value) {
-      return net::query(executor, net::execution::context);
-    } else {
-      return executor.context();
-    }
-  }
-
   WheelTimer& without_error(ErrorCode& error) noexcept {
     error = ErrorCode();
     return *this;
@@ -179,7 +174,7 @@ class WheelTimer {
         return Wait<Handler, SameExecutorRoute>::start(*wheel_, node_, handler, executor_);
     }
     Wait<Handler, GeneralRoute<executor_type, HandlerExecutor>>::start(*wheel_, node_, handler, executor_,
-                                                                       of_handler);
+                                                                       of_handler, plain_context_ != nullptr);
   }
 
   AsioNode node_;

@@ -32,6 +32,8 @@ inline auto work_for(net::io_context& context) noexcept {
   return net::require(context.get_executor(), net::execution::outstanding_work.tracked);
 }
 
+using PlainWork = decltype(work_for(std::declval<net::io_context&>()));
+
 // A route is the way from a wait to its handler. It counts as the context's work for as long as it lives.
 
 // The route to a handler that runs on the io_context itself, as most do.
@@ -56,9 +58,7 @@ class DirectRoute {
   }
 
  private:
-  using Work = decltype(work_for(std::declval<net::io_context&>()));
-
-  Work work_;
+  PlainWork work_;
   alignas(void*) unsigned char room_[RoomAllocator<char>::room_size];
 };
 
@@ -90,19 +90,25 @@ class SameExecutorRoute {
   bool was_posted_ = false;
 };
 
-// The route through the timer's executor to the handler's own, which is also kept from running out of work.
+// The route through the timer's context to the handler's own executor, which is also kept from running out of work.
 template <class IoExecutor, class HandlerExecutor>
 class GeneralRoute {
  public:
   static constexpr bool is_direct = false;
 
-  GeneralRoute(const IoExecutor& io, const HandlerExecutor& of_handler) : io_work_(io), work_(of_handler) {}
+  GeneralRoute(const IoExecutor& io, const HandlerExecutor& of_handler, bool is_plain_context)
+      : io_work_(io), work_(of_handler), goes_through_io_(is_plain_context) {
+    if constexpr (std::is_same_v<IoExecutor, HandlerExecutor>) goes_through_io_ |= io == of_handler;
+  }
 
-  // From a copy, for the same reason.
+  // From a copy, for the same reason. A handler that is bound elsewhere must not wait for the timer's strand. Asio has
+  // no call that posts to the context behind any executor, but that is where a cancelled wait goes.
   template <class Function>
   void post(Function function) {
     const IoExecutor io = io_work_.get_executor();
-    net::post(io, std::move(function));
+    if (goes_through_io_) return static_cast<void>(net::post(io, std::move(function)));
+    TimerOnTheSpot(OnTheSpot{context_if_any(io)}, TimePoint::max())
+        .async_wait([call = std::move(function)](const ErrorCode& /*error*/) mutable { call(); });
   }
 
   [[nodiscard]] auto take_last_leg() noexcept {
@@ -112,6 +118,7 @@ class GeneralRoute {
  private:
   net::executor_work_guard<IoExecutor> io_work_;
   net::executor_work_guard<HandlerExecutor> work_;
+  bool goes_through_io_;
 };
 
 // A handler with its argument.
@@ -126,6 +133,21 @@ struct Call {
 
   Handler handler;
   ErrorCode error;
+};
+
+// Before version 1.29, Asio makes the call through the handler's hook, if it has one. That is how strand.wrap()
+// covers the steps of a composed operation.
+template <class Handler>
+struct HookedCall : Call<Handler> {
+  void operator()() {
+    Call<Handler>& call = *this;
+    if constexpr (HOROLOG_ASIO_VERSION < 102900 &&
+                  requires { asio_handler_invoke(call, std::addressof(call.handler)); }) {
+      asio_handler_invoke(call, std::addressof(call.handler));
+    } else {
+      call();
+    }
+  }
 };
 
 #if HOROLOG_ASIO_VERSION >= 101900
@@ -225,7 +247,7 @@ class Wait final : public AsioWait {
   // Asio's rule is that the memory goes back before the handler is called, so that it can use that again.
   void deliver() override {
     const auto last_leg = route_.take_last_leg();
-    Call<Handler> call{std::move(handler_), {}};
+    HookedCall<Handler> call{{std::move(handler_), {}}};
     if (outcome != Outcome::expired) call.error = net::error::operation_aborted;
     destroy(call.handler);
     last_leg(std::move(call));

@@ -142,9 +142,10 @@ class HOROLOG_EXPORT AsioWheel {
   Mutex mutex_;                       // guards all that follows
   std::size_t timed_wait_count_ = 0;  // those whose expiry is not `never`; without any, the alarm is clear
   std::optional<Nanos> alarm_time_;
-  std::uint64_t alarm_setting_ = 0;  // the latest
-  AsioAlarm* alarm_;                 // null once it has shut down
-  List<AsioWait> left_to_alarm_;     // in the order of their alarm_setting
+  std::uint64_t alarm_setting_ = 0;     // the latest
+  std::uint64_t setting_at_posts_ = 0;  // the latest when expired waits were last posted
+  AsioAlarm* alarm_;                    // null once it has shut down
+  List<AsioWait> left_to_alarm_;        // in the order of their alarm_setting
   WakeSharing sharing_{WakeSharing::default_coalesce};
   std::unique_ptr<queue::Wheel> wheel_;
   std::unique_ptr<Timer> simulated_alarm_;

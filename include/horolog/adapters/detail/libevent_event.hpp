@@ -32,6 +32,9 @@ class LibeventEvent {
   // Makes it an event that does not keep a dispatch going. Call it after assign(), and before add().
   void unreference() noexcept { get()->ev_evcallback.evcb_flags |= EVLIST_INTERNAL; }
 
+  // It does nothing while the event is active.
+  void set_priority(int priority) noexcept { event_priority_set(get(), priority); }
+
   // Returns whether it succeeded. If not, errno says why.
   [[nodiscard]] bool add(const timeval* timeout = nullptr) noexcept {
     if (event_add(get(), timeout) != 0) return false;

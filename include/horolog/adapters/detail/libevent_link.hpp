@@ -32,6 +32,7 @@ class LibeventLink final : public CLink {
 
   static void on_event(evutil_socket_t /*descriptor*/, short what, void* argument) noexcept {
     auto& link = *static_cast<LibeventLink*>(argument);
+    link.follow_priorities();
     if ((what & EV_TIMEOUT) != 0) return link.on_check();
     link.bell_.silence();
     link.serve();
@@ -61,6 +62,13 @@ class LibeventLink final : public CLink {
     alarm_.assign(host_, -1, 0, on_unreferenced_event, this);
     alarm_.unreference();
     if (!listener_.add() || !readable_.add()) throw_host_error(errno, "event_add");
+  }
+
+  // If the base is given priorities after these events were made, they are the most urgent, and a busy Loop would
+  // starve the program's. So they take the default priority, which is the middle one.
+  void follow_priorities() noexcept {
+    const int middle = event_base_get_npriorities(host_) / 2;
+    for (LibeventEvent* const each : {&readable_, &check_, &listener_, &alarm_}) each->set_priority(middle);
   }
 
   void wake() noexcept override { bell_.ring(); }

@@ -59,6 +59,7 @@ class UvLink final : public CLink {
   static void on_check(uv_check_t* handle) noexcept {
     constexpr unsigned version_1_45 = 0x01'2d'00;
     if (uv_version() < version_1_45) return on_pass(handle);
+    uv_update_time(handle->loop);  // or it would come before those that fell due during a slow callback
     uv_timer_start(&owner_of(handle).handles_->after_timers, on_pass, 0, 0);
   }
 
