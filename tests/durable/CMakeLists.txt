@@ -8,7 +8,7 @@ endif()
 
 horolog_add_program(test-durable
   SOURCES format_test.cpp operators_test.cpp rig.cpp runs_test.cpp schedules_test.cpp service_test.cpp
-          sqlite_test.cpp timers_test.cpp transition_test.cpp chaos/audit.cpp chaos/audit_test.cpp
+          sqlite_hooks_test.cpp sqlite_test.cpp timers_test.cpp transition_test.cpp chaos/audit.cpp chaos/audit_test.cpp
   LIBRARIES test-support test-servers horolog::durable SQLite3::SQLite3)
 horolog_add_program(open-store SOURCES open_store.cpp LIBRARIES horolog::durable)
 add_dependencies(test-durable open-store)
@@ -34,6 +34,10 @@ endforeach()
 if(TARGET test-postgres)
   target_sources(test-durable PRIVATE busy_postgres_test.cpp comparison_test.cpp postgres_test.cpp)
   target_compile_definitions(test-durable PRIVATE HOROLOG_TEST_HAS_POSTGRES)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    target_sources(test-durable PRIVATE tls_buffer_test.cpp)
+    target_link_options(test-durable PRIVATE LINKER:--wrap=PQsslInUse,--wrap=PQconsumeInput,--wrap=PQisBusy)
+  endif()
   foreach(suite postgres "busy postgres" "comparison on postgres" "full disk on postgres")
     horolog_add_durable_suite(${suite} ${suite})
   endforeach()

@@ -395,6 +395,33 @@ TEST_CASE("older routines are replaced by a role that may, and do not stop one t
   CHECK(owner.run("select routines from horolog.format") == "1");
 }
 
+TEST_CASE("the commit of a transaction that cancels many timers and sets as many walks no dead rows") {
+  constexpr int timers = 2000;
+  const std::string url = empty_postgres().url();
+  Jobs jobs(Runtime::global(), Store(url, {.poll = 24h}));
+  jobs.handle("other", [](Run&) {});
+  jobs.start();  // so that there is a worker to notify
+  const PostgresClient caller(url);
+  const auto for_each_key = [&](const std::string& action, const std::string& prefix) {
+    caller.run("select count(horolog.timer('" + action + "', 'k', '" + prefix +
+               "' || n, now() + interval '1 h' + n * interval '1 ms')) from generate_series(1, " +
+               std::to_string(timers) + ") as n");
+  };
+  const auto entries_read_so_far = [&] {
+    return std::stoll(
+        caller.run("select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class "
+                   "where relnamespace = 'horolog'::regnamespace"));
+  };
+  for_each_key("schedule", "old");
+  caller.run("begin");
+  const std::int64_t before = entries_read_so_far();
+  for_each_key("cancel", "old");
+  for_each_key("schedule", "new");
+  caller.run("set constraints all immediate");  // which runs the triggers of the commit
+  CHECK(entries_read_so_far() - before < 50 * timers);
+  caller.run("commit");
+}
+
 TEST_SUITE_END();
 
 }  // namespace

@@ -406,6 +406,21 @@ TEST_CASE(
   }
 }
 
+// Stepping through these occurrences one at a time would take minutes.
+TEST_CASE("thousands of schedules that are two days behind each make up one run") {
+  constexpr int schedules = 3000;
+  Sim sim;
+  int runs = 0;
+  Jobs jobs(sim, Store(":memory:"));
+  jobs.handle("k", [&](Run& run) { runs += run.missed() == 99'999 ? 1 : 0; });
+  const cron::Schedule each_second = cron::Schedule::parse("* * * * * *", "UTC");
+  for (int key = 0; key < schedules; ++key) jobs.repeat("k", std::to_string(key), each_second);
+  sim.jump(48h);
+  jobs.start();
+  sim.advance(0s);
+  CHECK(runs == schedules);
+}
+
 TEST_SUITE_END();
 
 }  // namespace

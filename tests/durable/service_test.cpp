@@ -1,5 +1,8 @@
 // What a service needs beyond plain timers: a handler's say, set and repeat, batches, and limits for a kind.
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
@@ -595,6 +598,31 @@ ON_BOTH_STORES("an open store refuses every write once a later release has chang
   }
   CHECK(rig.sql("select (select count(*) from horolog.jobs) + (select count(*) from horolog.paused_kinds)") ==
         "1");
+}
+
+std::string stderr_of(const std::function<void()>& action) {
+  const TemporaryFolder folder;
+  const int usual = ::dup(STDERR_FILENO);
+  const int file = ::open((folder / "stderr").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  REQUIRE(::dup2(file, STDERR_FILENO) == STDERR_FILENO);
+  ::close(file);
+  action();
+  ::dup2(usual, STDERR_FILENO);
+  ::close(usual);
+  return contents_of(folder / "stderr");
+}
+
+ON_BOTH_STORES("failures are logged by default, at a bounded rate") {
+  Jobs jobs = rig.jobs();
+  jobs.handle("k", rig.noting_and_throwing(), {.at_most_once = true});
+  for (int key = 0; key < 100; ++key) jobs.after("k", std::to_string(key), 0s);
+  const std::string log = stderr_of([&] {
+    jobs.start();
+    rig.advance(10s);
+  });
+  CHECK(log.find("ended as failed: out of paper\n") != std::string::npos);
+  CHECK(log.ends_with("horolog: 90 more failed attempts were not logged\n"));
+  CHECK(std::ranges::count(log, '\n') == 11);
 }
 
 TEST_SUITE_END();

@@ -173,20 +173,6 @@ TEST_CASE("many that open a new file at once all get the one store") {
   CHECK(SqliteClient(folder / "jobs.db").run("pragma journal_mode") == "wal");
 }
 
-TEST_CASE("a connection that writes without pause does not keep another out until its timeout") {
-  const TemporaryFolder folder;
-  Runtime runtime;
-  Jobs busy(runtime, Store(folder / "jobs.db", {.timeout = 1min}));
-  Jobs other(runtime, Store(folder / "jobs.db", {.timeout = 20s}));
-  const std::jthread writer([&](const std::stop_token& stop) {
-    for (int key = 0; !stop.stop_requested(); ++key) busy.after("k", std::to_string(key), 1h);
-  });
-  for (int key = 0; key < 8; ++key) {
-    std::this_thread::sleep_for(10ms);
-    CHECK(other.after("other", std::to_string(key), 1h));
-  }
-}
-
 TEST_CASE(
     "in virtual time a file is not polled, and another connection's change is seen in the next advance") {
   Rig rig(Database::sqlite);
