@@ -172,7 +172,8 @@ void RateLimiter::give_up_waiting_for(Request& first) noexcept {
   }
 }
 
-// The late waiters of one Loop come back in their order, so the search from the latest to return is short.
+// The late waiters of one Loop come back in their order, so the search from the latest to return is short. If
+// that one has been served, the next belongs near the front.
 void RateLimiter::welcome_back(Request& late, Nanos now) noexcept {
   if (std::exchange(late.has_been_late_, true))
     late.held_for_ = 2 * earlier_of(now - late.time_, longest_hold / 2);
@@ -245,8 +246,15 @@ void RateLimiter::tell_those_in_front(Request& first, Nanos time) noexcept {
   const Nanos now = clock_->now();
   const bool is_far_out = first.looks_again_at_ != never && first.looks_again_at_ - time > grace_for_waking;
   tell(first, time);
-  if (!returned_.empty()) return;
   std::uint64_t count = 0;
+  const void* const driver = first.selection->driver();
+  for (Request& request : returned_) {
+    // Nobody can grant tokens to one for whom they are held, so those behind it would wake in vain.
+    const bool stops_the_rest =
+        request.held_for_ != 0 && (driver == nullptr || request.selection->driver() != driver);
+    if (stops_the_rest || bucket_.time_of_having(count += request.count_) > now) return;
+    tell(request, now);
+  }
   for (Request& request : waiting_) {
     const Nanos due = bucket_.time_of_having(count += request.count_);
     if (due - now > (is_far_out ? a_few_turns : 0)) return;

@@ -90,12 +90,13 @@ struct TwoSlowLoops {
 
   VirtualLoop first;
   VirtualLoop second{first.clock()};
-  RateLimiter limiter{first, Rate{100, 1s}, 1};
+  RateLimiter limiter{first, Rate{100, 1s}, 10};
   std::vector<int> tickets;
 };
 
 TEST_CASE_FIXTURE(TwoSlowLoops,
                   "a limiter waits a second for a stalled Loop, and not for each of its tasks") {
+  REQUIRE(limiter.try_acquire(10));
   for (int ticket = 0; ticket < 20; ++ticket) coro::spawn(first, pass(first, ticket));
   for (int turn = 0; turn < 3; ++turn) {
     stall(600ms);
@@ -110,7 +111,7 @@ TEST_CASE_FIXTURE(TwoSlowLoops,
 
 TEST_CASE_FIXTURE(TwoSlowLoops,
                   "the late waiters of two Loops come back in the order in which they first came") {
-  REQUIRE(limiter.try_acquire());
+  REQUIRE(limiter.try_acquire(10));
   for (int ticket = 0; ticket < 20; ++ticket) {
     Loop& loop = ticket % 2 == 0 ? first : second;
     coro::spawn(loop, pass(loop, ticket));
@@ -124,6 +125,20 @@ TEST_CASE_FIXTURE(TwoSlowLoops,
   }
   REQUIRE(tickets.size() == 20);
   CHECK(std::ranges::is_sorted(tickets));
+}
+
+TEST_CASE_FIXTURE(TwoSlowLoops, "waiters that were late get the whole rate, and not one token in each turn") {
+  limiter.set_rate({1000, 1s});
+  for (int ticket = 0; ticket < 500; ++ticket) coro::spawn(first, pass(first, ticket));
+  for (int turn = 0; turn < 5; ++turn) first.poll();
+  stall(1s);
+  for (int frame = 0; frame < 150; ++frame) {
+    first.poll();
+    first.stall(5ms);
+  }
+  CHECK(tickets.size() == 500);
+  CHECK(std::ranges::is_sorted(tickets));
+  first.run();
 }
 
 TEST_CASE("time_until agrees with try_acquire while a waiter is a little overdue") {

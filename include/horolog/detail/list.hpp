@@ -56,13 +56,14 @@ class List {
 
   void push_front(Item& item) noexcept { static_cast<ListItem&>(item).list_before(*ends_.next_); }
 
-  // Puts the item after the last one that precedes it, searching from `hint`, or with null from the end.
+  // Puts the item after the last one that precedes it, searching from `hint`, or with null from the front.
   template <class Precedes>
   void insert_sorted(Item& item, Item* hint, Precedes precedes) noexcept {
     const auto comes_first = [&](const ListItem* other) {
       return precedes(static_cast<const Item&>(*other));
     };
-    ListItem* before = hint == nullptr || comes_first(ends_.previous_) ? ends_.previous_ : hint;
+    if (empty() || comes_first(ends_.previous_)) return push_back(item);
+    ListItem* before = hint != nullptr ? hint : &ends_;
     while (before != &ends_ && !comes_first(before)) before = before->previous_;
     while (before->next_ != &ends_ && comes_first(before->next_)) before = before->next_;
     static_cast<ListItem&>(item).list_before(*before->next_);
