@@ -59,7 +59,7 @@ class NumberedFolder {
 
 void find_working_threads(const std::vector<int>& others, std::set<OutsideWork>& found) {
   // One thread can hand its work to another that has just been looked at. A second pass sees that.
-  for (int pass = 0; pass < 2; ++pass) {
+  for (int passes = others.size() > 1 ? 2 : 1; passes > 0; --passes) {
     for (const int id : others) {
       if (const std::optional<OutsideWork> work = os::work_of_thread(id)) found.insert(*work);
     }
