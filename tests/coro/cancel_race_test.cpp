@@ -216,7 +216,7 @@ TEST_CASE("a task can be cancelled while another thread takes the tokens that it
   const auto keep_passing = [&]() -> Task<> {
     for (;;) co_await limiter.async_acquire(runtime);
   };
-  for (int round = 0; round < race_rounds; ++round) {
+  for (int round = 0; round < 5 * race_rounds; ++round) {
     coro::TaskHandle<> task = coro::start(runtime, keep_passing());
     const auto end = std::chrono::steady_clock::now() + 20us + 2 * brief_span(round);
     while (std::chrono::steady_clock::now() < end) static_cast<void>(limiter.try_acquire());
