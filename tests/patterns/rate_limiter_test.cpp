@@ -343,6 +343,10 @@ TEST_CASE("a RateLimiter refuses what makes no sense and takes any size") {
   Sim sim;
   CHECK_THROWS_WITH_AS(RateLimiter(sim, 0s, 1), doctest::Contains("time per token"), std::invalid_argument);
   CHECK_THROWS_WITH_AS(RateLimiter(sim, 1s, 0), doctest::Contains("burst"), std::invalid_argument);
+  const int negative = -1;
+  CHECK_THROWS_WITH_AS(RateLimiter(sim, 1s, negative), doctest::Contains("burst"), std::invalid_argument);
+  CHECK_THROWS_WITH_AS(RateLimiter(sim, {5, 1s}, negative), doctest::Contains("burst"),
+                       std::invalid_argument);
   CHECK_THROWS_WITH_AS(RateLimiter(sim, Rate{static_cast<std::uint64_t>(-1), 1s}, 1),
                        doctest::Contains("count"), std::invalid_argument);
   RateLimiter once(sim, std::chrono::hours::max(), 3);

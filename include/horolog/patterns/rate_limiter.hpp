@@ -10,8 +10,8 @@
 // Wake-ups: where many waiters pass in a millisecond and the burst covers that, they share wake-ups as long
 //           timers do.
 // Threads:  thread-safe on every scheduler. try_acquire() never waits, so it can be used under your own lock.
-// Errors:   a rate that is not positive, or a burst of zero, throws std::invalid_argument. So does a count
-//           above the burst, which could never be served, also in time_until().
+// Errors:   a rate or a burst that is not positive throws std::invalid_argument. So does a count above the
+//           burst, which could never be served, also in time_until().
 // Lifetime: it may outlive its scheduler. Destroying it ends every wait with false.
 // Cost:     O(1), and no allocation. While nobody waits, try_acquire() takes no lock.
 //
@@ -23,6 +23,7 @@
 #ifdef HOROLOG_CXX20
 
 #include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -86,6 +87,12 @@ class HOROLOG_EXPORT RateLimiter : chan::detail::Source {
   template <class Rep, class Period>
   RateLimiter(Scheduler& scheduler, std::chrono::duration<Rep, Period> per_token, std::size_t burst)
       : RateLimiter(scheduler, rate_of(per_token, per_token), burst) {}
+
+  // A negative burst is refused as zero is. Converted to std::size_t, it would be no limit at all.
+  template <class Pace = Rate, std::signed_integral Count>
+    requires std::convertible_to<Pace, Rate> || std::convertible_to<Pace, Duration>
+  RateLimiter(Scheduler& scheduler, Pace pace, Count burst)
+      : RateLimiter(scheduler, pace, burst > 0 ? static_cast<std::size_t>(burst) : 0) {}
 
   ~RateLimiter() { dismiss_visitors(); }
 
