@@ -27,11 +27,25 @@ Timeline* choose_timeline(std::span<Case*> cases) {
   return of_timers != nullptr ? of_timers : of_tokens;
 }
 
+// For a wait on a Sim's clock: the first time at which a token in real time stops, on the monotonic clock.
+Nanos real_timeout_of(std::span<Case*> cases, const Timeline* waited_on) {
+  Nanos first = never;
+  if (waited_on == nullptr || waited_on->kernel_clock()) return first;
+  for (const Case* const each : cases) {
+    if (each->takes_any_clock && each->timeline != nullptr && each->timeline->kernel_clock())
+      first = earlier_of(first, each->deadline_on(default_timeline()));
+  }
+  return first;
+}
+
 class BlockingSelection final : public Selection {
  public:
   BlockingSelection(std::span<Case*> cases, std::span<Mutex*> room, Preference preference,
                     const char* purpose)
-      : Selection(cases, room, preference, nullptr), timeline_(choose_timeline(cases)), parker_(purpose) {}
+      : Selection(cases, room, preference, nullptr),
+        timeline_(choose_timeline(cases)),
+        real_timeout_(real_timeout_of(cases, timeline_)),
+        parker_(purpose) {}
 
   Case& commit() {
     prefetch_own();
@@ -63,6 +77,7 @@ class BlockingSelection final : public Selection {
     } else if (timeline_ != nullptr) {
       outlives_the_timers_ = timeline_->shared_from_this();
     }
+    parker_.set_real_timeout(real_timeout_);
     const Nanos deadline = enlist(timeline_);
     unlock();
     const auto come_back = [](BlockingSelection* self) { self->chosen_ = self->withdraw(); };
@@ -76,6 +91,7 @@ class BlockingSelection final : public Selection {
   }
 
   Timeline* const timeline_;
+  const Nanos real_timeout_;
   std::shared_ptr<Timeline> outlives_the_timers_;
   wake::Parker parker_;
   Case* chosen_ = nullptr;

@@ -34,10 +34,14 @@ std::optional<std::chrono::nanoseconds> DeadlineToken::remaining() const noexcep
 
 bool DeadlineToken::sleep_until(Timeline& clock, Nanos time, Nanos spin) const {
   const std::shared_ptr<Timeline> outlives_the_scheduler = clock.shared_from_this();
+  const Timeline* const own = timeline();
+  const bool is_real_beside_sim = own != nullptr && own->kernel_clock() && !clock.kernel_clock();
+  const Nanos real_timeout = is_real_beside_sim ? limit_on(default_timeline()) : never;
   for (;;) {
     const Nanos limit = limit_on(clock);
     if (stop_requested()) return false;
     wake::Parker parker("a sleep");
+    parker.set_real_timeout(real_timeout);
     bool stopped_first = false;
     {
       const std::stop_callback on_stop(*this, [&] { stopped_first = parker.unpark(); });

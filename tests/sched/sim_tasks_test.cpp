@@ -192,6 +192,25 @@ TEST_CASE("a guard in real time ends a hopeless wait and a sleep in real time ru
   CHECK(chan::select(chan::on(silent, [](std::optional<int>) {}), chan::on(guard.token(), [] {})) == 1);
 }
 
+TEST_CASE("a guard in real time ends a hopeless wait on the Sim's clock, which is then no deadlock") {
+  Sim sim({.auto_advance = true, .patience = 2s});
+  DelayQueue<int> empty(sim);
+  const auto guard = [] { return Deadline(400ms).token(); };
+  SUBCASE("a pop") { CHECK(!empty.pop(guard())); }
+  SUBCASE("a select") {
+    chan::Timer stopped(sim, 1h);
+    stopped.stop();
+    CHECK(chan::select(chan::on(stopped, [] {}), chan::on(guard(), [] {})) == 1);
+  }
+  SUBCASE("a sleep") { CHECK(!sleep_for(sim, std::chrono::hours::max(), guard())); }
+  SUBCASE("a Thread's pop") {
+    std::optional<int> key = 1;
+    Thread(sim, [&] { key = empty.pop(guard()); }).join();
+    CHECK(!key);
+  }
+  CHECK(sim.now() == TimePoint());
+}
+
 TEST_CASE("a plain thread can spawn the task for which the test waits") {
   chan::Channel<int> channel;
   Sim sim({.auto_advance = true, .patience = 10min});

@@ -24,6 +24,11 @@ class HOROLOG_EXPORT Parker {
   explicit Parker(const char* purpose) noexcept : purpose_(purpose) {}
   [[nodiscard]] const char* purpose() const noexcept { return purpose_; }
 
+  // The time on the monotonic clock at which another thread will end this wait, or `never`. A Sim asks for it
+  // before it reports a deadlock. Only the waiting thread sets it, before it blocks.
+  void set_real_timeout(Nanos time) noexcept { real_timeout_ = time; }
+  [[nodiscard]] Nanos real_timeout() const noexcept { return real_timeout_; }
+
   // Returns true to exactly one caller: the one that ended the wait.
   bool unpark() noexcept;
 
@@ -44,7 +49,10 @@ class HOROLOG_EXPORT Parker {
   static void offer_turn() noexcept;
 
   // Begins another wait. What preceded any unpark() so far is visible afterwards.
-  void reset() noexcept { state_.exchange(awake); }
+  void reset() noexcept {
+    real_timeout_ = never;
+    state_.exchange(awake);
+  }
 
  private:
   friend class Backend;
@@ -55,6 +63,7 @@ class HOROLOG_EXPORT Parker {
   bool change(State from, State to) noexcept;
 
   const char* purpose_ = "a call that blocks";
+  Nanos real_timeout_ = never;
   std::atomic<std::uint32_t> state_{awake};
   std::atomic<Backend*> backend_{nullptr};  // published by the change to on_backend
 };

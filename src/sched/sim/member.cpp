@@ -87,8 +87,8 @@ void SimThreads::Member::wait_with_real_timeout(wake::Parker& parker, const Time
   const std::chrono::nanoseconds left(time_until(deadline, real_clock.now()));
   if (left.count() == 0) return;
   const Timer timeout(service_timers(), left, [&] { parker.unpark(); });
-  static_cast<Member*>(of_this_thread())
-      ->wait_as({.parker = parker, .may_throw = true, .has_real_timeout = true});
+  parker.set_real_timeout(default_timeline().time_of(deadline, real_clock));
+  static_cast<Member*>(of_this_thread())->wait_as({.parker = parker, .may_throw = true});
 }
 
 // If a plain thread is the unparker, the test may be in a stall, waiting in real time for such news.

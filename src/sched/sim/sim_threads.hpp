@@ -64,7 +64,6 @@ class SimThreads : public std::enable_shared_from_this<SimThreads> {
     bool may_throw = false;
     std::optional<Nanos> deadline{};  // if it is on the Sim's clock
     const Member* joined = nullptr;
-    bool has_real_timeout = false;
   };
 
   // A stretch of the test's wait in which no Thread has run.
@@ -91,6 +90,7 @@ class SimThreads : public std::enable_shared_from_this<SimThreads> {
   // These are in stalls.cpp.
   void resolve_stall(Member& test, const Wait& wait, Stall& stall, Lock& lock);
   [[nodiscard]] bool step(Stall& stall, bool may_move_clock, Lock& lock) noexcept;
+  [[nodiscard]] bool awaits_real_timeout(const Wait& wait) const noexcept;
   [[nodiscard]] bool may_yet_have_news(RealClock::duration waited);
   void report_deadlock(const Wait& wait, const Stall& stall);
 

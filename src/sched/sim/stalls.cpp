@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/clock.hpp"
 #include "sched/sim/member.hpp"
 #include "sched/sim/sim_driver.hpp"
 
@@ -18,7 +19,7 @@ void SimThreads::resolve_stall(Member& test, const Wait& wait, Stall& stall, Loc
   stall.last_look = now;
   const std::uint32_t messages = progress.collect();
   const bool has_progressed = std::exchange(stall.progress_seen, messages) != messages;
-  if (wait.may_throw && (timed_waits_ != 0 || has_progressed)) stall.lasted = {};
+  if (wait.may_throw && (timed_waits_ != 0 || has_progressed || awaits_real_timeout(wait))) stall.lasted = {};
   const bool is_worth_trying = timed_waits_ != 0 || wait.may_throw || !test_has_heard_;
   const bool is_patient = is_worth_trying && stall.lasted < patience_;
   if (is_patient && driver_ != nullptr) stall.clock_reached = driver_->clock().now();
@@ -35,7 +36,7 @@ void SimThreads::resolve_stall(Member& test, const Wait& wait, Stall& stall, Loc
     constexpr Nanos between_looks = 1'000'000;
     const auto has_news = [&] { return wait.parker.unparked() || (!turns_.ended() && turns_.any_ready()); };
     if (has_news()) return;
-    if (!is_patient || !may_yet_have_news(RealClock::now() - now)) break;
+    if (!is_patient || !(awaits_real_timeout(wait) || may_yet_have_news(RealClock::now() - now))) break;
     test.await_signal(lock, between_looks);
     if (has_news()) return;
   }
@@ -43,10 +44,16 @@ void SimThreads::resolve_stall(Member& test, const Wait& wait, Stall& stall, Loc
   stall = {};
 }
 
-// A plain thread gets a tenth of the patience to help. A timeout in real time is sure to come, so it gets all of it.
+// The test's own timeout is waited for however far off it is. The thread that delivers it then has the patience.
+bool SimThreads::awaits_real_timeout(const Wait& wait) const noexcept {
+  const Nanos timeout = wait.parker.real_timeout();
+  return timeout != never && os::read_clock(ClockId::monotonic) < saturating_add(timeout, patience_.count());
+}
+
+// A plain thread gets a tenth of the patience to help. A Thread's timeout in real time gets all of it.
 bool SimThreads::may_yet_have_news(RealClock::duration waited) {
   const auto has_real_timeout = [](Member* each) {
-    return each->wait != nullptr && each->wait->has_real_timeout;
+    return each->wait != nullptr && each->wait->parker.real_timeout() != never;
   };
   return waited < patience_ / 10 || (waited < patience_ && std::ranges::any_of(members(), has_real_timeout));
 }
