@@ -381,6 +381,24 @@ TEST_BOTH("a handler that is bound elsewhere does not pass through its timer's s
   CHECK(runs == 3);
 }
 
+TEST_BOTH("a handler that is bound to its timer's strand keeps its place among those that are not bound") {
+  net::io_context io;
+  const auto strand = net::make_strand(io);
+  Log log;
+  const TimePoint start = real_now();
+  Timer first(strand, start + 1ms);
+  Timer second(strand, start + 2ms);
+  SUBCASE("by the strand itself") { first.async_wait(net::bind_executor(strand, log.handler("first"))); }
+  SUBCASE("by a copy that counts as work") {
+    const net::any_io_executor work = net::prefer(strand, net::execution::outstanding_work.tracked);
+    first.async_wait(net::bind_executor(work, log.handler("first")));
+  }
+  second.async_wait(log.handler("second"));
+  std::this_thread::sleep_for(5ms);
+  io.run();
+  CHECK(log.text == "first:ok second:ok");
+}
+
 TEST_BOTH("a wait that a handler starts does not overtake one that has expired") {
   net::io_context io;
   Log log;
@@ -415,6 +433,26 @@ TEST_CASE("a handler that a strand has wrapped keeps the steps of a composed ope
       handler, timer);
   io.run();
   CHECK(was_on_strand == true);
+}
+
+struct HandlerWithConstHook {
+  void operator()(ErrorCode /*error*/) const { *log += " handler"; }
+
+  friend void asio_handler_invoke(const auto& function, HandlerWithConstHook* handler) {
+    *handler->log += "hook";
+    function();
+  }
+
+  std::string* log;
+};
+
+TEST_CASE("a handler's hook may take its function as const") {
+  net::io_context io;
+  std::string log;
+  AsioTimer timer(io, 1ms);
+  timer.async_wait(HandlerWithConstHook{&log});
+  io.run();
+  CHECK(log == "hook handler");
 }
 #endif
 

@@ -2,6 +2,15 @@
 // derives from this. The contract is in <horolog/adapters/asio.hpp>, and the members are steady_timer's.
 // It is included once for each flavour of Asio, in a namespace that names `net` and `ErrorCode`.
 
+// The executor inside, if it has that type. Older releases of Asio leave the check of the type to the caller.
+template <class Target>
+const Target* target_of([[maybe_unused]] const net::any_io_executor& executor) noexcept {
+#if defined(__cpp_rtti) && !defined(ASIO_NO_TYPEID) && !defined(BOOST_ASIO_NO_TYPEID)
+  if (executor.target_type() == typeid(Target)) return executor.template target<Target>();
+#endif
+  return nullptr;
+}
+
 // The io_context that an executor is simply the executor of. Null for any other, such as a strand. The
 // executor of a composed operation is the kind that counts as work.
 template <class IoExecutor>
@@ -9,14 +18,31 @@ net::io_context* plain_context_of(const IoExecutor& executor) noexcept {
   using Plain = net::io_context::executor_type;
   if constexpr (std::is_same_v<IoExecutor, Plain> || std::is_same_v<IoExecutor, PlainWork>) {
     return &net::query(executor, net::execution::context);
-#if defined(__cpp_rtti) && !defined(ASIO_NO_TYPEID) && !defined(BOOST_ASIO_NO_TYPEID)
   } else if constexpr (std::is_same_v<IoExecutor, net::any_io_executor>) {
-    if (executor.target_type() == typeid(Plain)) return plain_context_of(*executor.template target<Plain>());
-    if (executor.target_type() == typeid(PlainWork))
-      return plain_context_of(*executor.template target<PlainWork>());
-#endif
+    if (const auto* const plain = target_of<Plain>(executor)) return plain_context_of(*plain);
+    if (const auto* const work = target_of<PlainWork>(executor)) return plain_context_of(*work);
   }
   return nullptr;
+}
+
+// Whether the two are one executor, although their types may differ or only one may count as work. The
+// conversions at the end can allocate, so the usual cases come first.
+template <class IoExecutor, class HandlerExecutor>
+bool is_same_executor(const IoExecutor& io, const HandlerExecutor& of_handler) {
+  using Any = net::any_io_executor;
+  if constexpr (std::is_same_v<IoExecutor, HandlerExecutor>) {
+    if (io == of_handler) return true;
+  } else if constexpr (std::is_same_v<IoExecutor, Any>) {
+    if (const auto* const target = target_of<HandlerExecutor>(io)) return *target == of_handler;
+  }
+  if constexpr (std::is_convertible_v<IoExecutor, Any> && std::is_convertible_v<HandlerExecutor, Any>) {
+    const auto untracked = [](const Any& any) {
+      return net::prefer(any, net::execution::outstanding_work.untracked);
+    };
+    return untracked(io) == untracked(of_handler);
+  } else {
+    return false;
+  }
 }
 
 template <AsioScale Scale, class Clock, class Traits, class IoExecutor>
@@ -104,7 +130,8 @@ class WheelTimer {
   std::size_t expires_after(Duration span) noexcept { return wheel_->expire_after(node_, span.nanos()); }
 
   [[nodiscard]] Expiry expiry() const noexcept {
-    return Expiry(duration(Scale == AsioScale::sim ? wheel_->expiry_of(node_) : wheel_->expiry_of(node_, Scale)));
+    return Expiry(
+        duration(Scale == AsioScale::sim ? wheel_->expiry_of(node_) : wheel_->expiry_of(node_, Scale)));
   }
 
   void wait() { wheel_->sleep_until(wheel_->expiry_of(node_)); }
@@ -122,9 +149,7 @@ class WheelTimer {
   std::size_t cancel_one(ErrorCode& error) noexcept { return without_error(error).cancel_one(); }
 #endif
   [[nodiscard]] Expiry expires_at() const noexcept { return expiry(); }
-  std::size_t expires_at(AsioExpiry time, ErrorCode& error) {
-    return without_error(error).expires_at(time);
-  }
+  std::size_t expires_at(AsioExpiry time, ErrorCode& error) { return without_error(error).expires_at(time); }
   [[nodiscard]] duration expires_from_now() const noexcept {
     return duration(saturating_sub(wheel_->expiry_of(node_), wheel_->now()));
   }
@@ -173,8 +198,9 @@ class WheelTimer {
       if (is_ours || of_handler == executor_)
         return Wait<Handler, SameExecutorRoute>::start(*wheel_, node_, handler, executor_);
     }
+    const bool goes_through_io = plain_context_ != nullptr || is_same_executor(executor_, of_handler);
     Wait<Handler, GeneralRoute<executor_type, HandlerExecutor>>::start(*wheel_, node_, handler, executor_,
-                                                                       of_handler, plain_context_ != nullptr);
+                                                                       of_handler, goes_through_io);
   }
 
   AsioNode node_;

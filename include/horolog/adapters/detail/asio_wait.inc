@@ -96,10 +96,8 @@ class GeneralRoute {
  public:
   static constexpr bool is_direct = false;
 
-  GeneralRoute(const IoExecutor& io, const HandlerExecutor& of_handler, bool is_plain_context)
-      : io_work_(io), work_(of_handler), goes_through_io_(is_plain_context) {
-    if constexpr (std::is_same_v<IoExecutor, HandlerExecutor>) goes_through_io_ |= io == of_handler;
-  }
+  GeneralRoute(const IoExecutor& io, const HandlerExecutor& of_handler, bool goes_through_io)
+      : io_work_(io), work_(of_handler), goes_through_io_(goes_through_io) {}
 
   // From a copy, for the same reason. A handler that is bound elsewhere must not wait for the timer's strand. Asio has
   // no call that posts to the context behind any executor, but that is where a cancelled wait goes.
@@ -130,6 +128,7 @@ struct Call {
     return net::get_associated_allocator(handler);
   }
   void operator()() { std::move(handler)(static_cast<const ErrorCode&>(error)); }
+  void operator()() const { handler(error); }  // for a hook that takes its function as const
 
   Handler handler;
   ErrorCode error;
