@@ -178,6 +178,21 @@ TEST_CASE("a Thread that waits with a guard in real time passes the turn on") {
   }
 }
 
+TEST_CASE("a Thread's destructor waits for a guard in real time, also after the test has heard of an error") {
+  chan::Channel<int> silent;
+  Sim sim;
+  CHECK_THROWS_AS(Thread(sim, [] { throw std::range_error("expected"); }).join(), std::range_error);
+  std::optional<std::size_t> chosen;
+  {
+    const Thread receiver(sim, [&] {
+      const Deadline guard(20ms);
+      chosen = chan::select(chan::on(silent, [](std::optional<int>) {}), chan::on(guard.token(), [] {}));
+    });
+  }
+  CHECK(chosen == 1U);
+  CHECK_NOTHROW(sim.settle());
+}
+
 TEST_CASE("a guard in real time ends a hopeless wait and a sleep in real time runs nothing") {
   chan::Channel<int> silent;
   Sim sim({.auto_advance = true, .patience = 10ms});

@@ -91,6 +91,7 @@ class SimThreads : public std::enable_shared_from_this<SimThreads> {
   void resolve_stall(Member& test, const Wait& wait, Stall& stall, Lock& lock);
   [[nodiscard]] bool step(Stall& stall, bool may_move_clock, Lock& lock) noexcept;
   [[nodiscard]] bool awaits_real_timeout(const Wait& wait) const noexcept;
+  [[nodiscard]] bool has_real_timeouts();
   [[nodiscard]] bool may_yet_have_news(RealClock::duration waited);
   void report_deadlock(const Wait& wait, const Stall& stall);
 

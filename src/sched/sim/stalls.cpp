@@ -20,7 +20,7 @@ void SimThreads::resolve_stall(Member& test, const Wait& wait, Stall& stall, Loc
   const std::uint32_t messages = progress.collect();
   const bool has_progressed = std::exchange(stall.progress_seen, messages) != messages;
   if (wait.may_throw && (timed_waits_ != 0 || has_progressed || awaits_real_timeout(wait))) stall.lasted = {};
-  const bool is_worth_trying = timed_waits_ != 0 || wait.may_throw || !test_has_heard_;
+  const bool is_worth_trying = timed_waits_ != 0 || wait.may_throw || !test_has_heard_ || has_real_timeouts();
   const bool is_patient = is_worth_trying && stall.lasted < patience_;
   if (is_patient && driver_ != nullptr) stall.clock_reached = driver_->clock().now();
 
@@ -50,12 +50,15 @@ bool SimThreads::awaits_real_timeout(const Wait& wait) const noexcept {
   return timeout != never && os::read_clock(ClockId::monotonic) < saturating_add(timeout, patience_.count());
 }
 
+bool SimThreads::has_real_timeouts() {
+  return std::ranges::any_of(members(), [](const Member* each) {
+    return each->wait != nullptr && each->wait->parker.real_timeout() != never;
+  });
+}
+
 // A plain thread gets a tenth of the patience to help. A Thread's timeout in real time gets all of it.
 bool SimThreads::may_yet_have_news(RealClock::duration waited) {
-  const auto has_real_timeout = [](Member* each) {
-    return each->wait != nullptr && each->wait->parker.real_timeout() != never;
-  };
-  return waited < patience_ / 10 || (waited < patience_ && std::ranges::any_of(members(), has_real_timeout));
+  return waited < patience_ / 10 || (waited < patience_ && has_real_timeouts());
 }
 
 // Runs one turn of callbacks, and returns false if there is none to run. Work that leaves the clock where it
@@ -89,6 +92,10 @@ void SimThreads::report_deadlock(const Wait& wait, const Stall& stall) {
   std::string summary = "deadlock";
   if (needs_the_clock) {
     summary += ", since without auto_advance only the test moves the clock";
+  } else if (has_real_timeouts()) {
+    summary =
+        "a timeout in real time is still to come after SimOptions::patience. Raise that, unless this is a "
+        "deadlock";
   } else if (stall.lasted >= patience_) {
     summary = "callbacks ran for the whole of SimOptions::patience. Raise that, unless this is a deadlock";
   }
