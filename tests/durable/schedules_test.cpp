@@ -7,6 +7,7 @@
 
 #include "durable/job/occurrences.hpp"
 #include "durable/rig.hpp"
+#include "support/process.hpp"
 
 namespace horolog::test {
 namespace {
@@ -408,8 +409,8 @@ TEST_CASE(
 
 // Stepping through these occurrences one at a time would take minutes.
 TEST_CASE("thousands of schedules that are two days behind each make up one run") {
-  constexpr int schedules = 3000;
-  Sim sim;
+  const int schedules = under_sanitizer() ? 50 : 3000;
+  Sim sim({.patience = 10min});
   int runs = 0;
   Jobs jobs(sim, Store(":memory:"));
   jobs.handle("k", [&](Run& run) { runs += run.missed() == 99'999 ? 1 : 0; });

@@ -72,7 +72,7 @@ TEST_CASE("a job takes about as many of SQLite's steps among a thousand kinds as
   const OnEachConnection<count_steps> counting;
   const auto steps_among = [](int kinds) {
     constexpr int timers = 20'000;
-    Sim sim;
+    Sim sim({.patience = 10min});
     int runs = 0;
     Jobs jobs(sim, Store(":memory:"));
     for (int kind = 0; kind < kinds; ++kind)
