@@ -252,7 +252,8 @@ void RateLimiter::tell_those_in_front(Request& first, Nanos time) noexcept {
     // Nobody can grant tokens to one for whom they are held, so those behind it would wake in vain.
     const bool stops_the_rest =
         request.held_for_ != 0 && (driver == nullptr || request.selection->driver() != driver);
-    if (stops_the_rest || bucket_.time_of_having(count += request.count_) > now) return;
+    count += request.count_;
+    if (stops_the_rest || bucket_.time_of_having(count) > now) return;
     tell(request, now);
   }
   for (Request& request : waiting_) {
